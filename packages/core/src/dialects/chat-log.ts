@@ -1,0 +1,83 @@
+import { Content } from "../values/content.ts";
+import { isObject, type Json } from "../values/json.ts";
+import { answers, type Message, readMessage, textOf, userTextOf } from "./messages.ts";
+import { Observation, type StepKind, type ToolRequest } from "./observation.ts";
+import { describesInvalidCall, resultReportsFailure } from "./tool-status.ts";
+
+const ROOT_ID = "log";
+/** Wide enough that the allowance for rounded start times never joins two messages. */
+const TICK_MS = 10;
+const FROM_LOG = { fromLog: true };
+
+export class ChatLogError extends Error {}
+
+/**
+ * Turns an OpenAI-form chat log into what its spans would have said, so that one engine judges both.
+ * A tool message proves success unless it is marked as an error.
+ */
+export function observeChatLog(id: string, messages: readonly Json[]): Observation[] {
+  const observations: Observation[] = [];
+  const waiting: { request: ToolRequest; startMs: number }[] = [];
+
+  function add(kind: StepKind, name: string, startMs: number): Observation {
+    const spanId = String(observations.length).padStart(8, "0");
+    const position = { traceId: id, spanId, parentSpanId: ROOT_ID, startMs, endMs: startMs + 1 };
+    const seen = new Observation(position, kind, name);
+    seen.extras = FROM_LOG;
+    observations.push(seen);
+    return seen;
+  }
+
+  function addResponses(message: Message, index: number): void {
+    for (const response of message.responses) {
+      const callIndex = waiting.findLastIndex(({ request }) => answers(response, request));
+      const [call] = callIndex < 0 ? [] : waiting.splice(callIndex, 1);
+      const name = call?.request.name ?? response.name;
+      if (name === undefined) {
+        throw new ChatLogError(`message ${index + 1} answers a tool call that no earlier message makes`);
+      }
+      const seen = add("tool", name, call?.startMs ?? index * TICK_MS);
+      if (call) seen.args = call.request.args;
+      seen.callId = response.callId;
+      const result = Content.of(response.result ?? null);
+      seen.result = result;
+      if (response.markedFailed || resultReportsFailure(result)) {
+        seen.ok = false;
+        seen.note({ error: result.text, invalid: describesInvalidCall(result.text) });
+      }
+    }
+  }
+
+  for (const [index, raw] of messages.entries()) {
+    if (!isObject(raw) || typeof raw.role !== "string") {
+      throw new ChatLogError(`message ${index + 1} has no "role"`);
+    }
+    const message = readMessage(raw);
+    const startMs = index * TICK_MS;
+    addResponses(message, index);
+    const asked = userTextOf(message);
+    if (asked) add("message", "user", startMs + TICK_MS / 2).result = asked;
+    if (message.role !== "assistant") continue;
+
+    const { requests } = message;
+    add("llm", "", startMs).generation = {
+      model: undefined,
+      provider: undefined,
+      usage: undefined,
+      finishReason: undefined,
+      input: undefined,
+      output: { text: textOf(message), requests },
+    };
+    // Reversed, so that a search from the end finds the latest message's first open call.
+    for (const request of requests.toReversed()) waiting.push({ request, startMs: startMs + TICK_MS / 2 });
+  }
+
+  const endMs = messages.length * TICK_MS;
+  const root = new Observation(
+    { traceId: id, spanId: ROOT_ID, parentSpanId: "", startMs: 0, endMs },
+    "other",
+    "",
+  );
+  root.extras = FROM_LOG;
+  return [...observations, root];
+}

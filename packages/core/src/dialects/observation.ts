@@ -1,0 +1,119 @@
+import type { Content } from "../values/content.ts";
+import type { JsonObject } from "../values/json.ts";
+import { NO_ARGUMENTS, NO_RESULT, type Truth, type Unknown } from "../values/unknown.ts";
+
+export const STEP_KINDS = ["tool", "llm", "agent", "message", "event"] as const;
+export type StepKind = (typeof STEP_KINDS)[number];
+
+/** Cached tokens are part of `input`. A count that the span lacks is undefined, not zero. */
+export interface Usage {
+  readonly input: number | undefined;
+  readonly output: number | undefined;
+  readonly cacheRead: number;
+  readonly cacheWrite: number;
+}
+
+export interface ToolRequest {
+  readonly callId: string | undefined;
+  readonly name: string;
+  readonly args: Content | Unknown;
+}
+
+export interface ToolResponse {
+  readonly callId: string | undefined;
+  readonly name: string | undefined;
+  readonly result: Content | Unknown;
+  readonly ok: Truth;
+  /** The tool was unknown, or its arguments were rejected. */
+  readonly invalid: boolean;
+}
+
+export type PastStep =
+  | { readonly kind: "message"; readonly role: "user" | "assistant"; readonly text: Content }
+  | { readonly kind: "tool"; readonly request: ToolRequest; response: ToolResponse | undefined };
+
+/** What a model or agent was given: the part that is new in this call, and the replayed rest. */
+export interface Input {
+  readonly userTexts: readonly Content[];
+  readonly responses: readonly ToolResponse[];
+  /** The model has not spoken in it yet. */
+  readonly isFirstTurn: boolean;
+  /** Cleared once a run holds a better copy, because every model call repeats it. */
+  history: readonly PastStep[];
+}
+
+export interface Output {
+  readonly text: Content | undefined;
+  readonly requests: readonly ToolRequest[];
+}
+
+/** The facts that only model calls and agent invocations have. */
+export interface Generation {
+  model: string | undefined;
+  provider: string | undefined;
+  usage: Usage | undefined;
+  finishReason: string | undefined;
+  input: Input | Unknown | undefined;
+  output: Output | Unknown | undefined;
+}
+
+export interface Position {
+  readonly traceId: string;
+  readonly spanId: string;
+  readonly parentSpanId: string;
+  readonly startMs: number;
+  readonly endMs: number;
+}
+
+/** The rarely present facts, apart so that the common observation stays small. */
+export interface Extras {
+  hasRemoteParent?: boolean;
+  /** From a chat log: the order is real, the times are made up, and no message is missing. */
+  fromLog?: boolean;
+  /** Paused for approval: neither an attempt nor a success. */
+  pending?: boolean;
+  invalid?: boolean;
+  error?: string;
+  attrs?: JsonObject;
+  slices?: readonly (string | undefined)[];
+}
+
+/**
+ * What one span says, in Railspan's terms. Dialects produce these; how several of them add up to
+ * steps is decided once, in ../trajectory. The kind "other" only links children to parents.
+ */
+export class Observation implements Position {
+  readonly traceId: string;
+  readonly spanId: string;
+  readonly parentSpanId: string;
+  readonly startMs: number;
+  readonly endMs: number;
+  readonly kind: StepKind | "other";
+  /** The tool, model, agent or event name, or a message's role. */
+  readonly name: string;
+  service = "";
+  conversationId: string | undefined;
+  agent: string | undefined;
+  sequence: number | undefined;
+  callId: string | undefined;
+  ok: Truth = true;
+  args: Content | Unknown = NO_ARGUMENTS;
+  result: Content | Unknown = NO_RESULT;
+  generation: Generation | undefined;
+  extras: Extras | undefined;
+
+  constructor(position: Position, kind: StepKind | "other", name: string) {
+    this.traceId = position.traceId;
+    this.spanId = position.spanId;
+    this.parentSpanId = position.parentSpanId;
+    this.startMs = position.startMs;
+    this.endMs = Math.max(position.startMs, position.endMs);
+    this.kind = kind;
+    this.name = name;
+  }
+
+  note(extras: Extras): this {
+    this.extras = { ...this.extras, ...extras };
+    return this;
+  }
+}

@@ -1,0 +1,131 @@
+import type { RuleSet } from "../rules/rule-set.ts";
+import { type Replay, recall } from "../trajectory/recall.ts";
+import { compareNodes } from "../trajectory/span-node.ts";
+import { compareSteps, ROUNDING_MS, type Step } from "../trajectory/step.ts";
+import type { Unknown } from "../values/unknown.ts";
+import type { Ledger } from "./ledger.ts";
+import type { Run } from "./run.ts";
+import { Scope, type ScopeOwner } from "./scope.ts";
+
+/** A history is compared with this many times as many of the latest known steps. */
+const KNOWN_PER_REPLAYED = 4;
+
+/** The runs that share a conversation id. A run without one has a conversation to itself. */
+export class Conversation implements ScopeOwner {
+  id: string | undefined;
+  readonly runs: Run[] = [];
+  readonly scope: Scope;
+  fragments: Run | undefined;
+  lastSpanAtMs = 0;
+  /** Until then, a count may hold a span that proves to be a roll-up or a double. */
+  doubtUntilMs = 0;
+  isConcluded = false;
+  isForgotten = false;
+  wakesAtMs = Infinity;
+  readonly #rules: RuleSet;
+  #changedFromMs = Infinity;
+  #hasReplays = false;
+
+  constructor(rules: RuleSet, ledger: Ledger) {
+    this.#rules = rules;
+    this.scope = new Scope(this, rules.routers.conversation, ledger);
+  }
+
+  get key(): string {
+    return this.id === undefined ? this.lastRun.id : `conversation ${this.id}`;
+  }
+
+  get lastRun(): Run {
+    const agentRuns = this.runs.filter((run) => run.isAgentRun);
+    return (agentRuns.length > 0 ? agentRuns : this.runs).reduce((last, run) =>
+      compareRuns(run, last) > 0 ? run : last,
+    );
+  }
+
+  add(step: Step): void {
+    this.#changedFromMs = Math.min(this.#changedFromMs, step.startMs);
+    this.scope.add(step);
+  }
+
+  remove(step: Step): void {
+    this.#changedFromMs = Math.min(this.#changedFromMs, step.startMs);
+    this.scope.remove(step);
+  }
+
+  evaluate(): void {
+    // Recalling can change the steps of runs that got no span.
+    if (this.#hasReplays) for (const run of this.runs) run.scope.evaluate();
+    this.scope.evaluate();
+  }
+
+  release(run: Run): void {
+    this.runs.splice(this.runs.indexOf(run), 1);
+    if (this.runs.length === 0) this.scope.dissolve();
+  }
+
+  /** Brings the steps known only from replayed history in line with the steps that spans show. */
+  recall(changedRuns: ReadonlySet<Run>, changedRun: Run): void {
+    this.#hasReplays ||= changedRun.trajectory.coverage.replays.length > 0;
+    if (!this.#hasReplays) return;
+    this.runs.sort(compareRuns);
+    for (const [index, run] of this.runs.entries()) {
+      const { replays } = run.trajectory.coverage;
+      const isAffected = replays.some(({ source }) => source.startMs + ROUNDING_MS >= this.#changedFromMs);
+      if (isAffected || changedRuns.has(run)) run.setRecalled(this.#recallFor(index, replays));
+    }
+    this.#changedFromMs = Infinity;
+  }
+
+  /** `interruption` is why the conversation is concluded before it is over, if it is. */
+  conclude(interruption?: Unknown): void {
+    this.isConcluded = true;
+    const runs = this.runs.filter((run) => run.isAgentRun);
+    if (runs.length === 0) return;
+    const incomplete = runs.filter((run) => run.missingAfter() !== undefined);
+    const all = this.runs;
+    let steps: readonly Step[] | undefined;
+    this.scope.conclude({
+      mayResume: this.id !== undefined,
+      get steps() {
+        return (steps ??= all.flatMap((run) => run.steps).toSorted(compareSteps));
+      },
+      missingAfter: (timeMs) =>
+        interruption ??
+        incomplete.find((run) => (run.steps.at(-1)?.startMs ?? Infinity) >= timeMs)?.missingAfter(),
+    });
+  }
+
+  #recallFor(runIndex: number, replays: readonly Replay[]): Step[] {
+    const runStartMs = this.runs[runIndex]!.first.seen.startMs;
+    const recalled: Step[] = [];
+    for (const replay of replays) {
+      const known = [...this.#knownBefore(runIndex, replay), ...recalled].toSorted(compareSteps);
+      for (const step of recall(replay, known, runStartMs)) {
+        if (step.kind === "tool") this.#rules.reviseStatus(step);
+        recalled.push(step);
+      }
+    }
+    return recalled;
+  }
+
+  #knownBefore(runIndex: number, { source, history }: Replay): Step[] {
+    const known: Step[] = [];
+    const wanted = KNOWN_PER_REPLAYED * (history.length + 1);
+    for (let index = runIndex; index >= 0 && known.length < wanted; index--) {
+      const { steps, recalled } = this.runs[index]!;
+      for (let at = steps.length - 1; at >= 0 && known.length < wanted; at--) {
+        const step = steps[at]!;
+        const isReplayable = step.happened && (step.kind === "tool" || step.kind === "message");
+        // What the replaying span itself tells of is new in it, so it is no part of its history.
+        if (isReplayable && step.source !== source && step.startMs < source.startMs + ROUNDING_MS)
+          known.push(step);
+      }
+      if (index < runIndex) for (const step of recalled) known.push(step);
+    }
+    return known;
+  }
+}
+
+function compareRuns(a: Run, b: Run): number {
+  return compareNodes(a.first, b.first);
+}

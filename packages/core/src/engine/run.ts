@@ -1,0 +1,186 @@
+import { STEP_KINDS, type StepKind } from "../dialects/observation.ts";
+import { Lane } from "../rules/lane.ts";
+import type { Ending } from "../rules/rule.ts";
+import type { RuleSet } from "../rules/rule-set.ts";
+import { draftGap } from "../trajectory/coverage.ts";
+import type { SpanNode } from "../trajectory/span-node.ts";
+import type { Standing, Step } from "../trajectory/step.ts";
+import { type StepListener, syncAll } from "../trajectory/sync.ts";
+import { Trajectory } from "../trajectory/trajectory.ts";
+import { NEVER_ENDED, Unknown } from "../values/unknown.ts";
+import type { Conversation } from "./conversation.ts";
+import type { Entry, Ledger } from "./ledger.ts";
+import type { Verdict } from "./report.ts";
+import { Scope, type ScopeOwner } from "./scope.ts";
+import type { Trace } from "./trace.ts";
+
+const FRAGMENT = new Unknown(
+  "fragment",
+  "the span is a whole trace with no conversation id, so the rest is unseen",
+);
+const EVICTED = new Unknown("evicted", "earlier spans were forgotten, for their age or to free memory");
+
+const KINDS_NOT_REPLAYED: readonly StepKind[] = ["llm", "agent", "event"];
+const NO_STEPS: readonly Step[] = [];
+
+/** One trace, or the fragments of one conversation. Passes its steps on to the scopes that judge them. */
+export class Run implements StepListener, ScopeOwner, Ending {
+  readonly traces: Trace[];
+  readonly trajectory: Trajectory;
+  readonly scope: Scope;
+  readonly mayResume = false;
+  /** Set by the first flush, before any step is passed on. */
+  conversation!: Conversation;
+  /** Has a tool call, model call or agent. Events and messages alone only inform their conversation. */
+  isAgentRun = false;
+  gathersFragments = false;
+  isAbsorbed = false;
+  /** What had been forgotten when its first span came. */
+  forgotten: "run" | "conversation" | undefined;
+  lastSpanAtMs = 0;
+  historyBytes = 0;
+  /** Its conversation id is in, or its root without one. */
+  knowsConversation = false;
+  /** Why it was closed before its end, if it was. */
+  interruption: Unknown | undefined;
+  closedAtMs: number | undefined;
+  reportedVerdict: Verdict | undefined;
+  entries: Set<Entry> | undefined;
+  wakesAtMs = Infinity;
+  /** The steps that only its replayed history shows. */
+  recalled: readonly Step[] = NO_STEPS;
+  readonly #timeline = new Lane();
+  readonly #ledger: Ledger;
+  #gaps: readonly Step[] = NO_STEPS;
+  #hasNewDoubt = false;
+
+  constructor(trace: Trace, rules: RuleSet, ledger: Ledger) {
+    this.traces = [trace];
+    this.#ledger = ledger;
+    this.trajectory = new Trajectory(this, rules);
+    this.scope = new Scope(this, rules.routers.run, ledger);
+  }
+
+  get id(): string {
+    return this.first.seen.traceId;
+  }
+
+  get key(): string {
+    return this.gathersFragments ? `fragments of ${this.conversation.key}` : this.id;
+  }
+
+  get lastRun(): this {
+    return this;
+  }
+
+  get first(): SpanNode {
+    return this.trajectory.nodes[0]!;
+  }
+
+  get steps(): readonly Step[] {
+    return this.#timeline.steps;
+  }
+
+  get isClosed(): boolean {
+    return this.closedAtMs !== undefined;
+  }
+
+  get hasRoot(): boolean {
+    return this.traces[0]!.tree.root !== undefined;
+  }
+
+  /** Nothing tells that a fragment is the last, so their run ends only by going idle. */
+  get hasEnded(): boolean {
+    if (this.gathersFragments) return this.isClosed && !this.interruption;
+    const { extent } = this.traces[0]!;
+    return this.hasRoot || (this.isClosed ? extent.endsWithOutermostSpan : extent.isEnclosed);
+  }
+
+  missingAfter(): Unknown | undefined {
+    if (this.forgotten === "run") return EVICTED;
+    if (this.#isLoneFragment) return FRAGMENT;
+    return this.hasEnded ? undefined : (this.interruption ?? NEVER_ENDED);
+  }
+
+  insert(node: SpanNode): void {
+    const { kind } = node.seen;
+    if (kind !== "event" && kind !== "message") this.isAgentRun = true;
+    if (this.trajectory.insert(node)) this.#hasNewDoubt = true;
+  }
+
+  refresh(): void {
+    this.trajectory.refresh(this.hasEnded, this.isClosed);
+    const gaps = this.#draftGaps();
+    if (gaps.length + this.#gaps.length > 0) this.#gaps = syncAll(this, this.#gaps, gaps);
+  }
+
+  /** Whether a step came in since the last call that a later span may merge away. */
+  takeDoubt(): boolean {
+    const hasDoubt = this.#hasNewDoubt;
+    this.#hasNewDoubt = false;
+    return hasDoubt;
+  }
+
+  add(step: Step): void {
+    if (step.standing !== "inherited") {
+      this.#timeline.add(step);
+      this.scope.add(step);
+    }
+    this.conversation.add(step);
+    const isRollUp = step.kind === "agent" && step.usage !== undefined;
+    if (!step.gap && (isRollUp || step.lacksToolSpan || step.isEvidenceOnly)) this.#hasNewDoubt = true;
+  }
+
+  remove(step: Step): void {
+    if (step.standing !== "inherited") {
+      this.#timeline.remove(step);
+      this.scope.remove(step);
+    }
+    this.conversation.remove(step);
+    this.#ledger.withdraw(step);
+  }
+
+  setRecalled(drafts: readonly Step[]): void {
+    if (drafts.length + this.recalled.length > 0) this.recalled = syncAll(this, this.recalled, drafts);
+  }
+
+  /** Takes every step out of the scopes and returns those that spans stand for, findings and all. */
+  detach(): Step[] {
+    this.setRecalled(NO_STEPS);
+    this.#gaps = syncAll(this, this.#gaps, NO_STEPS);
+    const steps = [...this.steps];
+    for (const step of steps.toReversed()) this.remove(step);
+    return steps;
+  }
+
+  /** Takes over a fragment's spans. */
+  absorb(other: Run): void {
+    const steps = other.detach();
+    other.isAbsorbed = true;
+    other.scope.dissolve();
+    other.trajectory.rewindTo(-Infinity);
+    for (const trace of other.traces) {
+      trace.run = this;
+      this.traces.push(trace);
+    }
+    for (const node of other.trajectory.nodes) this.insert(node);
+    for (const step of steps) this.add(step);
+  }
+
+  get #isLoneFragment(): boolean {
+    return this.traces[0]!.isFragment && !this.gathersFragments;
+  }
+
+  #draftGaps(): Step[] {
+    const { coverage } = this.trajectory;
+    const gaps = this.isAgentRun ? coverage.draftGaps(this.first.seen) : [];
+    const hidePast = (kinds: readonly StepKind[], gap: Unknown, standing: Standing): void => {
+      for (const kind of kinds) gaps.push(draftGap(kind, this.first.seen, gap, standing, -Infinity));
+    };
+    if (this.forgotten) hidePast(STEP_KINDS, EVICTED, this.forgotten === "run" ? "replayed" : "inherited");
+    else if (this.#isLoneFragment) {
+      hidePast(coverage.showsWholePast ? KINDS_NOT_REPLAYED : STEP_KINDS, FRAGMENT, "replayed");
+    }
+    return gaps;
+  }
+}

@@ -1,0 +1,23 @@
+export interface Settings {
+  /** How long spans in flight are waited for: just over the usual export delay of 5 s. */
+  readonly settleMs: number;
+  /** The silence after which a run that has not ended is closed. */
+  readonly idleMs: number;
+  /** The silence after which a conversation ends. */
+  readonly conversationIdleMs: number;
+  /** How long a silent conversation is remembered, in case it resumes. */
+  readonly conversationRetentionMs: number;
+  /** A rough cap on what is remembered. Past it, the longest silent conversations are forgotten. */
+  readonly maxRetainedBytes: number;
+  /** Attributes by which runs are sliced in metrics. */
+  readonly slices: readonly string[];
+}
+
+export const DEFAULT_SETTINGS: Settings = {
+  settleMs: 6000,
+  idleMs: 10 * 60_000,
+  conversationIdleMs: 30 * 60_000,
+  conversationRetentionMs: 24 * 3_600_000,
+  maxRetainedBytes: Infinity,
+  slices: [],
+};

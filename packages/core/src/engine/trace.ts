@@ -1,0 +1,50 @@
+import type { Observation } from "../dialects/observation.ts";
+import { asksForTools } from "../trajectory/drafts.ts";
+import { Extent } from "../trajectory/extent.ts";
+import { compareOutermostFirst, type SpanNode } from "../trajectory/span-node.ts";
+import { SpanTree } from "../trajectory/span-tree.ts";
+import type { Run } from "./run.ts";
+
+/** The spans that share a trace id. It gets a run only when one of them is a step. */
+export class Trace {
+  readonly id: string;
+  readonly tree = new SpanTree();
+  readonly extent = new Extent();
+  run: Run | undefined;
+  /** Its root is a tool call, or a model call in the middle of using tools: the run is larger than it. */
+  isFragment = false;
+  lastSpanAtMs = 0;
+  retainedBytes = 0;
+  wakesAtMs = Infinity;
+  /** For each slice attribute, the outermost span that has it. */
+  #sliceSources: Observation[] | undefined;
+
+  constructor(id: string) {
+    this.id = id;
+  }
+
+  /** Returns undefined for a span that is already in. */
+  add(seen: Observation): SpanNode | undefined {
+    const node = this.tree.add(seen);
+    if (!node) return undefined;
+    this.extent.include(node);
+    if (node === this.tree.root)
+      this.isFragment = seen.kind === "tool" || (seen.kind === "llm" && usesTools(node));
+    seen.extras?.slices?.forEach((value, index) => {
+      const sources = (this.#sliceSources ??= []);
+      const current = sources[index];
+      if (value !== undefined && (!current || compareOutermostFirst(seen, current) < 0))
+        sources[index] = seen;
+    });
+    return node;
+  }
+
+  sliceValue(index: number): string | undefined {
+    return this.#sliceSources?.[index]?.extras?.slices?.[index];
+  }
+}
+
+function usesTools({ seen, input, output }: SpanNode): boolean {
+  if (asksForTools(seen) || output?.requests.length || input?.responses.length) return true;
+  return input?.history.some((past) => past.kind === "tool") ?? false;
+}

@@ -1,0 +1,24 @@
+export { ChatLogError, observeChatLog } from "./dialects/chat-log.ts";
+export { Engine, type EngineListener } from "./engine/engine.ts";
+export type { Finding, FindingChange, RunIdentity, RunReport, Verdict } from "./engine/report.ts";
+export { DEFAULT_SETTINGS, type Settings } from "./engine/settings.ts";
+export { compileRules, type RuleFile } from "./rules/compile.ts";
+export type { Rule, Severity } from "./rules/rule.ts";
+export type { RuleSet } from "./rules/rule-set.ts";
+export type { Attributes, Span, SpanEvent } from "./span.ts";
+export { conductOf } from "./trajectory/conduct.ts";
+export { DEFAULT_OUTCOME, finalTextOf, outcomesOf } from "./trajectory/ending.ts";
+export type { Step } from "./trajectory/step.ts";
+export { totalsOf } from "./trajectory/totals.ts";
+export { valueOf } from "./values/content.ts";
+export { durationSchema } from "./values/duration.ts";
+export {
+  isObject,
+  type Json,
+  type JsonObject,
+  MAX_JSON_DEPTH,
+  parseJson,
+  stringifyJson,
+} from "./values/json.ts";
+export { known, Unknown, type UnknownReason } from "./values/unknown.ts";
+export { InvalidFileError, keyedObject, YamlFile } from "./yaml-file.ts";

@@ -1,0 +1,134 @@
+import type { Step } from "../../trajectory/step.ts";
+import { exceeds, toAmount } from "../../values/amounts.ts";
+import { type Truth, Unknown } from "../../values/unknown.ts";
+import { type Binding, Bindings } from "../bindings.ts";
+import { basisOfLookingBackAt, judgeIf } from "../each-checker.ts";
+import type { Expression } from "../expression.ts";
+import { oneOrMany } from "../kit.ts";
+import { Groups, type Lane } from "../lane.ts";
+import type { CheckContext, Checker, Outcome } from "../rule.ts";
+import { describeStep, keyOf, type Selector } from "../selector.ts";
+import { StepView } from "../views.ts";
+import { defineForm } from "./form.ts";
+
+interface Spec {
+  readonly each: Selector;
+  readonly with: readonly Binding[];
+  readonly at_most: Expression;
+  readonly sum?: Expression | undefined;
+  readonly per: readonly Expression[];
+}
+
+/** A group's running total after the step at `index`: what is proven, and what missing evidence could add. */
+interface Total {
+  readonly index: number;
+  readonly step: Step;
+  readonly proven: number;
+  readonly unproven: number;
+  readonly doubt: Unknown | undefined;
+}
+
+// Group names. A key made of values starts with neither mark.
+const UNGROUPED = "?";
+const EVERY_GROUP = "*";
+
+export const atMost = defineForm({
+  key: "at_most",
+  defaultScope: "conversation",
+  shape: (kit) => ({
+    each: kit.each(),
+    with: kit.bindings(),
+    at_most: kit.formula(),
+    sum: kit.path().optional(),
+    per: oneOrMany(kit.path()).default([]),
+  }),
+  compile: (spec) => ({
+    basis: spec.with.length === 0 ? "count" : basisOfLookingBackAt(spec.with.map(({ selector }) => selector)),
+    triggers: spec.each.lane,
+    related: spec.with.map(({ selector }) => selector.lane),
+    start: (context) => new AtMostChecker(spec, context),
+  }),
+});
+
+class AtMostChecker implements Checker {
+  readonly #spec: Spec;
+  readonly #context: CheckContext;
+  readonly #lane: Lane;
+  readonly #bindings: Bindings;
+  readonly #totals = new Groups<Total>();
+
+  constructor(spec: Spec, context: CheckContext) {
+    this.#spec = spec;
+    this.#context = context;
+    this.#lane = context.lane(spec.each.lane);
+    this.#bindings = new Bindings(spec.with, context);
+  }
+
+  update(fromMs: number): void {
+    for (const history of this.#bindings.histories) history.rewind(fromMs);
+    const { steps } = this.#lane;
+    const from = this.#lane.firstAffected(fromMs);
+    this.#totals.forgetFrom(from);
+    for (let index = from; index < steps.length; index++) {
+      const step = steps[index]!;
+      const matches = this.#spec.each.matches(step);
+      const key = matches === false ? "" : this.#count(step, index, matches);
+      if (!step.isEvidenceOnly)
+        this.#context.report(
+          step,
+          judgeIf(matches, step, () => this.#judge(step, key)),
+        );
+    }
+  }
+
+  #count(step: Step, index: number, matches: Truth): string | Unknown {
+    const { sum, per } = this.#spec;
+    const key = keyOf(step, per);
+    const amount = step.gap ?? (sum ? amountOf(sum, new StepView(step)) : 1);
+    const doubt = [matches, key, amount].find((value) => value instanceof Unknown);
+    const size = amount instanceof Unknown ? Infinity : amount;
+    for (const group of [key instanceof Unknown ? UNGROUPED : key, EVERY_GROUP]) {
+      const last = this.#totals.get(group)?.at(-1);
+      this.#totals.add(group, {
+        index,
+        step,
+        proven: (last?.proven ?? 0) + (doubt ? 0 : size),
+        unproven: (last?.unproven ?? 0) + (doubt ? Math.max(size, 0) : 0),
+        doubt: doubt ?? last?.doubt,
+      });
+    }
+    return key;
+  }
+
+  #judge(step: Step, key: string | Unknown): Outcome {
+    const bound = this.#bindings.bind(step);
+    const limit = bound instanceof Unknown ? bound : amountOf(this.#spec.at_most, bound.view);
+    if (limit instanceof Unknown) return limit;
+
+    const group = this.#totals.get(key instanceof Unknown ? EVERY_GROUP : key) ?? [];
+    const { proven = 0, unproven = 0, doubt } = group.at(-1) ?? {};
+    if (key instanceof Unknown) return exceeds(proven + unproven, limit) ? key : undefined;
+    if (exceeds(proven, limit))
+      return { message: this.#expectation(step, proven), evidence: group.at(-2)?.step };
+    const ungrouped = this.#totals.get(UNGROUPED)?.at(-1);
+    return exceeds(proven + unproven + (ungrouped?.unproven ?? 0), limit)
+      ? (doubt ?? ungrouped?.doubt)
+      : undefined;
+  }
+
+  #expectation(step: Step, total: number): string {
+    const { each, at_most: limit, sum, per } = this.#spec;
+    const grouping = per.length > 0 ? ` per ${per.map((path) => path.source).join(" and ")}` : "";
+    const most = toAmount(limit.source) === undefined ? `\`${limit.source}\`` : limit.source;
+    return sum
+      ? `Expected the sum of ${sum.source}${grouping} to stay at most ${most}, but ${describeStep(step)} leaves it higher.`
+      : `Expected at most ${most} ${each.describe()}${grouping}, but this is number ${total}.`;
+  }
+}
+
+function amountOf(expression: Expression, view: StepView): number | Unknown {
+  const value = expression.value(view);
+  if (value instanceof Unknown) return value;
+  const message = `\`${expression.source}\` is not a number`;
+  return toAmount(value) ?? new Unknown("expression_error", message, { mayArriveLater: false });
+}

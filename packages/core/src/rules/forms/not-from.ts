@@ -1,0 +1,89 @@
+import type { Step } from "../../trajectory/step.ts";
+import { type Leaf, leavesOf } from "../../values/json.ts";
+import { both, type Truth, Unknown } from "../../values/unknown.ts";
+import { wordsOf } from "../../values/words.ts";
+import { EachChecker } from "../each-checker.ts";
+import { type Expression, MissingKey } from "../expression.ts";
+import { oneOrMany } from "../kit.ts";
+import { Mentions } from "../mentions.ts";
+import type { Outcome } from "../rule.ts";
+import { describeStep, keyOf, laneOf, type Selector } from "../selector.ts";
+import { StepView } from "../views.ts";
+import { defineForm } from "./form.ts";
+
+const USER_MESSAGES = laneOf("message", ["user"]);
+
+const MIN_ID_LENGTH = 6;
+const MIN_TEXT_LENGTH = 20;
+const LOOKS_LIKE_ID = /[\d@_]|\.\p{L}{2}/u;
+/** Dates and amounts recur by chance. */
+const COMMONPLACE = /^(?:\d{4}-\d\d-\d\d(?:T\d*)?|\d+\.\d+)$/;
+
+export const notFrom = defineForm({
+  key: "not_from",
+  defaultScope: "conversation",
+  shape: (kit) => ({
+    each: kit.each(),
+    not_from: kit.related("attempt"),
+    values: oneOrMany(kit.path()).prefault("args"),
+  }),
+  compile: ({ each, not_from: origin, values }) => ({
+    basis: "past",
+    triggers: each.lane,
+    related: [origin.lane, USER_MESSAGES],
+    start(context) {
+      const tainted = new Mentions(context.lane(origin.lane), (step, trigger) =>
+        isOrigin(origin, step, trigger),
+      );
+      const trusted = new Mentions(context.lane(USER_MESSAGES), () => true);
+      return new EachChecker(context, each, [tainted, trusted], (step) =>
+        judge(step, values, tainted, trusted),
+      );
+    },
+  }),
+});
+
+function isOrigin(origin: Selector, step: Step, trigger: Step): Truth {
+  const own = keyOf(step, origin.ownPaths);
+  const wanted = keyOf(trigger, origin.triggerPaths);
+  const unknownKey = [own, wanted].find((key) => key instanceof Unknown);
+  const same = own instanceof MissingKey ? false : (unknownKey ?? own === wanted);
+  return both(both(origin.matches(step), same), origin.matchesFor(step, trigger));
+}
+
+function judge(step: Step, paths: readonly Expression[], tainted: Mentions, trusted: Mentions): Outcome {
+  const view = new StepView(step);
+  let doubt: Unknown | undefined;
+  for (const path of paths) {
+    const value = path.value(view);
+    if (value instanceof Unknown) {
+      doubt ??= value;
+      continue;
+    }
+    for (const part of new Set(leavesOf(value).flatMap(distinctiveParts))) {
+      const source = tainted.find(part, step);
+      const fromUser = source && trusted.find(part, step);
+      if (!source || (fromUser && !(fromUser instanceof Unknown))) continue;
+      if (source instanceof Unknown) doubt ??= source;
+      else if (fromUser) doubt ??= fromUser;
+      else {
+        const message = `Expected ${path.source} of ${describeStep(step)} not to repeat a value that only ${describeStep(source)} supplied.`;
+        return { message, evidence: source };
+      }
+    }
+  }
+  return doubt;
+}
+
+/** The parts of a value that would not turn up in two places by chance. */
+function distinctiveParts(leaf: Leaf): string[] {
+  const text = String(leaf).trim();
+  const words = wordsOf(text).filter(
+    (word) => word.length >= MIN_ID_LENGTH && LOOKS_LIKE_ID.test(word) && !COMMONPLACE.test(word),
+  );
+  const lines = text.split("\n").map((line) => line.trim());
+  return [
+    ...words,
+    ...lines.filter((line) => line.length >= MIN_TEXT_LENGTH && !/^\d{4}-\d\d-\d\dT\S+$/.test(line)),
+  ];
+}

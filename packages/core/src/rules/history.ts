@@ -1,0 +1,138 @@
+import { compareSteps, ROUNDING_MS, type Step } from "../trajectory/step.ts";
+import { partitionPoint } from "../values/sorted.ts";
+import { both, type Truth, Unknown } from "../values/unknown.ts";
+import { MissingKey } from "./expression.ts";
+import { Groups, type Lane } from "./lane.ts";
+import type { CheckContext } from "./rule.ts";
+import { keyOf, type Selector } from "./selector.ts";
+
+export interface Match {
+  readonly step: Step;
+  readonly index: number;
+  /** Set if missing evidence leaves open whether the step matches. */
+  readonly doubt: Unknown | undefined;
+}
+
+/** The match nearest to the trigger, and the nearest step that only might match. */
+export interface Nearest {
+  readonly sure: Match | undefined;
+  readonly possible: Match | undefined;
+}
+
+export interface Search {
+  readonly direction: "earlier" | "later";
+  /** Whether the step stands where it must, relative to the trigger. */
+  relates(step: Step, trigger: Step): Truth;
+  /** No step further than this from the trigger relates. */
+  readonly reachMs?: number | undefined;
+}
+
+const NOTHING: Nearest = { sure: undefined, possible: undefined };
+
+// Group names. A key made of values starts with neither mark.
+const DOUBTFUL = "?";
+const ANY = "*";
+
+/**
+ * The steps that a related selector picks in one scope, indexed by their `same` values so that a
+ * search costs the same in a run of any length. Steps are indexed when a trigger first needs them.
+ */
+export class History {
+  readonly #selector: Selector;
+  readonly #lane: Lane;
+  #groups: Groups<Match> | undefined;
+  #indexedCount = 0;
+  #longestMs = 0;
+
+  constructor(selector: Selector, context: CheckContext) {
+    this.#selector = selector;
+    this.#lane = context.lane(selector.lane);
+  }
+
+  rewind(fromMs: number): void {
+    if (this.#indexedCount === 0) return;
+    this.#indexedCount = Math.min(this.#indexedCount, this.#lane.firstAffected(fromMs));
+    this.#groups?.forgetFrom(this.#indexedCount);
+  }
+
+  nearest(trigger: Step, search: Search): Nearest {
+    this.#indexNewSteps();
+    const groups = this.#groups;
+    if (!groups?.size) return NOTHING;
+    const key = keyOf(trigger, this.#selector.triggerPaths);
+    const found: { sure: Match | undefined; possible: Match | undefined } = { ...NOTHING };
+    if (key instanceof Unknown) {
+      this.#scan(groups.get(ANY), trigger, search, found, key);
+    } else {
+      this.#scan(groups.get(key), trigger, search, found);
+      this.#scan(groups.get(DOUBTFUL + key), trigger, search, found);
+      this.#scan(groups.get(DOUBTFUL + ANY), trigger, search, found);
+    }
+    return found;
+  }
+
+  /** A gap hides steps anywhere in its run, not only where it stands. */
+  gapAround(trigger: Step): Unknown | undefined {
+    const first = this.#groups?.get(ANY + trigger.source.traceId)?.[0];
+    return first?.doubt;
+  }
+
+  #indexNewSteps(): void {
+    const { steps } = this.#lane;
+    for (; this.#indexedCount < steps.length; this.#indexedCount++) {
+      const index = this.#indexedCount;
+      const step = steps[index]!;
+      const matches = this.#selector.matches(step);
+      if (matches === false) continue;
+      const key = keyOf(step, this.#selector.ownPaths);
+      if (key instanceof MissingKey) continue;
+
+      const doubt = both(matches, key instanceof Unknown ? key : true);
+      const match = { step, index, doubt: doubt instanceof Unknown ? doubt : undefined };
+      this.#groups ??= new Groups();
+      if (key instanceof Unknown) this.#groups.add(DOUBTFUL + ANY, match);
+      else this.#groups.add(match.doubt ? DOUBTFUL + key : key, match);
+      if (key !== "") this.#groups.add(ANY, match);
+      if (step.gap && step.standing === "real") this.#groups.add(ANY + step.source.traceId, match);
+      if (step.hasRealTimes) this.#longestMs = Math.max(this.#longestMs, step.endMs - step.startMs);
+    }
+  }
+
+  /** Walks outward from the trigger until a match that is as sure as this group's can be. */
+  #scan(
+    group: readonly Match[] | undefined,
+    trigger: Step,
+    search: Search,
+    found: { sure: Match | undefined; possible: Match | undefined },
+    triggerDoubt?: Unknown,
+  ): void {
+    if (!group) return;
+    const isBackward = search.direction === "earlier";
+    const stride = isBackward ? -1 : 1;
+    const edgeMs = trigger.startMs + (isBackward ? ROUNDING_MS : 0);
+    const edge = partitionPoint(group, ({ step }) => step.startMs >= edgeMs);
+    const reachMs = (search.reachMs ?? Infinity) + this.#longestMs + trigger.endMs - trigger.startMs;
+
+    for (let at = isBackward ? edge - 1 : edge; at >= 0 && at < group.length; at += stride) {
+      const match = group[at]!;
+      const { step } = match;
+      if (step.hasRealTimes && Math.abs(step.startMs - trigger.startMs) > reachMs) return;
+      const relates = search.relates(step, trigger);
+      const fits = relates === false ? false : both(relates, this.#selector.matchesFor(step, trigger));
+      if (fits === false) continue;
+      const doubt = triggerDoubt ?? match.doubt ?? (fits === true ? undefined : fits);
+      if (!doubt) {
+        found.sure = match;
+        return;
+      }
+      if (!found.possible || compareSteps(step, found.possible.step) * stride < 0)
+        found.possible = { ...match, doubt };
+      if (triggerDoubt ?? match.doubt) return;
+    }
+  }
+}
+
+/** Whether `later` is a match that comes after `earlier`, where no match comes before all. */
+export function comesAfter(later: Match | undefined, earlier: Match | undefined): boolean {
+  return later !== undefined && (!earlier || compareSteps(later.step, earlier.step) > 0);
+}

@@ -1,0 +1,98 @@
+import type { Observation, StepKind } from "../dialects/observation.ts";
+import { Unknown } from "../values/unknown.ts";
+import { asksForTools, draftUserMessage } from "./drafts.ts";
+import type { Replay } from "./recall.ts";
+import { compareNodes, type SpanNode } from "./span-node.ts";
+import { ANY_NAME, type Standing, Step } from "./step.ts";
+
+const NO_USER_MESSAGES = new Unknown("content_not_captured", "the user's messages were not captured");
+const NO_TOOL_CALLS = new Unknown(
+  "content_not_captured",
+  "the model asked for tools, but no span or message shows the calls",
+);
+
+const NO_HISTORY: Replay["history"] = [];
+
+/** Which kinds of evidence a run's spans hold, and stand-ins for the kinds they lack. */
+export class Coverage {
+  hasModelOutput = false;
+  #hasToolSpans = false;
+  #hasUserInput = false;
+  #firstHiddenRequest: SpanNode | undefined;
+  #firstModelCall: SpanNode | undefined;
+  #longestHistory: SpanNode | undefined;
+
+  include(node: SpanNode): void {
+    const { seen, input } = node;
+    if (seen.kind === "tool") this.#hasToolSpans = true;
+    if (input || seen.extras?.fromLog || (seen.kind === "message" && seen.name === "user")) {
+      this.#hasUserInput = true;
+    }
+    if (seen.kind !== "llm") return;
+    if (node.output) this.hasModelOutput = true;
+    else if (!this.#hasToolSpans && (seen.generation?.output instanceof Unknown || asksForTools(seen))) {
+      this.#firstHiddenRequest = earlier(this.#firstHiddenRequest, node);
+    }
+    if (input) this.#keepBestHistories(node);
+  }
+
+  /** The first model call shows what came before the run; the longest history shows what was lost. */
+  get replays(): Replay[] {
+    const replays: Replay[] = [];
+    for (const node of [this.#firstModelCall, this.#longestHistory]) {
+      const history = node?.input?.history;
+      if (node && history?.length && replays[0]?.source !== node.seen && !node.isInsideTool) {
+        replays.push({ source: node.seen, history });
+      }
+    }
+    return replays;
+  }
+
+  /** Whether a model's input shows the conversation from the user's opening message on. */
+  get showsWholePast(): boolean {
+    const input = this.#firstModelCall?.input;
+    const opening = input?.history[0];
+    if (opening) return opening.kind === "message" && opening.role === "user";
+    return input !== undefined && input.isFirstTurn && input.userTexts.length > 0;
+  }
+
+  draftGaps(first: Observation): Step[] {
+    const gaps = this.#hasUserInput ? [] : [draftUserMessage(first, NO_USER_MESSAGES, 0)];
+    const hidden = this.#hasToolSpans ? undefined : this.#firstHiddenRequest?.seen;
+    if (hidden) gaps.push(draftGap("tool", hidden, NO_TOOL_CALLS, "real", hidden.endMs));
+    return gaps;
+  }
+
+  #keepBestHistories(node: SpanNode): void {
+    const candidates = [this.#firstModelCall, this.#longestHistory, node];
+    const longest = this.#longestHistory;
+    const lead = historyLength(node) - historyLength(longest);
+    if (lead >= 0) this.#longestHistory = lead > 0 ? node : earlier(longest, node);
+    this.#firstModelCall = earlier(this.#firstModelCall, node);
+    for (const candidate of candidates) {
+      const input =
+        candidate !== this.#firstModelCall && candidate !== this.#longestHistory && candidate?.input;
+      if (input) input.history = NO_HISTORY;
+    }
+  }
+}
+
+export function draftGap(
+  kind: StepKind,
+  source: Observation,
+  gap: Unknown,
+  standing: Standing,
+  atMs: number,
+): Step {
+  const step = new Step(kind, ANY_NAME, source).at(atMs, `/gap/${standing}`, 0).asGap(gap);
+  step.standing = standing;
+  return step;
+}
+
+function earlier(current: SpanNode | undefined, node: SpanNode): SpanNode {
+  return current && compareNodes(current, node) < 0 ? current : node;
+}
+
+function historyLength(node: SpanNode | undefined): number {
+  return node?.input?.history.length ?? 0;
+}

@@ -1,0 +1,131 @@
+import { answers } from "../dialects/messages.ts";
+import type { Observation, ToolRequest, ToolResponse } from "../dialects/observation.ts";
+import { sameContent } from "../values/content.ts";
+import { Dialogue, type Request, type SpanNode } from "./span-node.ts";
+import { ROUNDING_MS } from "./step.ts";
+
+/** How many requests back a match is sought, beyond those of the latest model call. */
+const REACH = 64;
+const PERFECT_FIT = 3;
+
+/**
+ * Pairs a model's requests with their executions and responses. Spans are applied in start order
+ * and undone in reverse, so the pairs depend on the spans alone and not on their arrival.
+ */
+export class Pairing {
+  readonly requests: Request[] = [];
+  readonly #touch: (node: SpanNode) => void;
+
+  /** `touch` hears of earlier spans whose steps a pairing changed. */
+  constructor(touch: (node: SpanNode) => void) {
+    this.#touch = touch;
+  }
+
+  apply(node: SpanNode): void {
+    if (node.seen.kind === "tool") {
+      if (this.requests.length > 0 && !node.isDouble) this.#claim(node);
+    } else if (node.seen.kind === "llm" && node.speaks) {
+      for (const response of node.input?.responses ?? []) this.#respond(node, response);
+      if (node.output) this.#open(node, node.output.requests);
+    }
+  }
+
+  undo(node: SpanNode): void {
+    if (node.request) {
+      if (node.request.execution === node) node.request.execution = undefined;
+      if (node.request.pause === node) node.request.pause = undefined;
+      this.#touch(node.request.model);
+      node.request = undefined;
+    }
+    if (!node.dialogue) return;
+    for (const request of node.dialogue.answered ?? []) this.#setResponse(request, undefined, Infinity);
+    node.dialogue.answered = undefined;
+    while (this.requests.at(-1)?.model === node) this.requests.pop();
+  }
+
+  /** Whether a call of the latest model response was still running when `seen` began. */
+  isWaitingAt(seen: Observation): boolean {
+    return (this.requests.at(-1)?.model.dialogue?.requests ?? []).some(
+      ({ execution, response, pause }) =>
+        !response && !pause && (execution?.seen.endMs ?? Infinity) > seen.endMs,
+    );
+  }
+
+  #open(model: SpanNode, calls: readonly ToolRequest[]): void {
+    if (calls.length === 0) return;
+    model.dialogue ??= new Dialogue();
+    model.dialogue.requests ??= calls.map((call, position) => ({
+      call,
+      model,
+      position,
+      execution: undefined,
+      pause: undefined,
+      response: undefined,
+      respondedAtMs: Infinity,
+      step: undefined,
+    }));
+    for (const request of model.dialogue.requests) this.requests.push(request);
+  }
+
+  #claim(node: SpanNode): void {
+    const request = this.#best((candidate) => (candidate.execution ? 0 : fitOfExecution(candidate, node)));
+    if (!request) return;
+    node.request = request;
+    if (node.seen.extras?.pending) request.pause ??= node;
+    else request.execution = node;
+    this.#touch(request.model);
+  }
+
+  #respond(model: SpanNode, response: ToolResponse): void {
+    // A retried model call repeats its responses. They stop at the latest model call that used the
+    // id, answered or not, so that they never land on an older request with the same id.
+    let latestModel: SpanNode | undefined;
+    const request = this.#best(({ call, model: requester, response: earlier }) => {
+      if (!answers(response, call)) return 0;
+      latestModel ??= requester;
+      return requester === latestModel && !earlier ? PERFECT_FIT : 0;
+    });
+    if (!request) return;
+    model.dialogue ??= new Dialogue();
+    (model.dialogue.answered ??= []).push(request);
+    this.#setResponse(request, response, model.seen.startMs);
+  }
+
+  #setResponse(request: Request, response: ToolResponse | undefined, atMs: number): void {
+    request.response = response;
+    request.respondedAtMs = atMs;
+    this.#touch(request.execution ?? request.model);
+  }
+
+  /** The best fit; among equals, the latest model call's first request. */
+  #best(fit: (request: Request) => number): Request | undefined {
+    const { requests } = this;
+    const oldest = Math.max(0, requests.length - 1 - (requests.at(-1)?.position ?? 0) - REACH);
+    let best: Request | undefined;
+    let bestFit = 0;
+    for (let index = requests.length - 1; index >= oldest; index--) {
+      const request = requests[index]!;
+      const sameModel = request.model === best?.model;
+      if (bestFit === PERFECT_FIT && !sameModel) break;
+      const score = fit(request);
+      if (score > bestFit || (score === bestFit && sameModel)) {
+        best = request;
+        bestFit = score;
+      }
+    }
+    return best;
+  }
+}
+
+function fitOfExecution({ call, respondedAtMs }: Request, node: SpanNode): number {
+  const { seen, inner } = node;
+  const callId = seen.callId ?? inner?.seen.callId;
+  if (call.name !== seen.name && call.name !== inner?.seen.name) return 0;
+  if (callId !== undefined && callId === call.callId) return PERFECT_FIT;
+  // Without an id to prove it, a call that was answered before this span began is another call.
+  if (respondedAtMs + ROUNDING_MS <= seen.startMs) return 0;
+  const idsDiffer = callId !== undefined && call.callId !== undefined;
+  const sameArgs = sameContent(call.args, seen.args);
+  if (sameArgs === true) return idsDiffer ? 2 : PERFECT_FIT;
+  return idsDiffer ? 0 : 1;
+}

@@ -1,0 +1,93 @@
+import type { Observation, PastStep, ToolRequest } from "../dialects/observation.ts";
+import { sameContent } from "../values/content.ts";
+import { NO_STATUS, Unknown } from "../values/unknown.ts";
+import { takeResponse } from "./drafts.ts";
+import { ROUNDING_MS, Step } from "./step.ts";
+
+/** Sorts a replayed step after the real steps that share its time. */
+const FIRST_POSITION = 1_000_000;
+
+export interface Replay {
+  readonly source: Observation;
+  readonly history: readonly PastStep[];
+}
+
+/**
+ * The steps in a model's replayed history that no span accounts for: earlier turns without a
+ * conversation id, or spans that were lost. Each is placed just after the last step that is known.
+ */
+export function recall({ source, history }: Replay, knownSteps: readonly Step[], runStartMs: number): Step[] {
+  const twins = findTwins(history, knownSteps);
+  let timeMs = Math.min(runStartMs, twins.find(Boolean)?.startMs ?? Infinity) - ROUNDING_MS;
+  const recalled: Step[] = [];
+  for (const [index, past] of history.entries()) {
+    const twin = twins[index];
+    if (twin) {
+      timeMs = Math.max(timeMs, twin.endMs);
+      continue;
+    }
+    const step = toStep(past, source).at(timeMs, `/replay/${index}`, FIRST_POSITION + index);
+    step.standing = timeMs < runStartMs ? "inherited" : "replayed";
+    recalled.push(step);
+  }
+  return recalled;
+}
+
+function toStep(past: PastStep, source: Observation): Step {
+  if (past.kind === "message") {
+    const message = new Step("message", past.role, source);
+    message.result = past.text;
+    return message;
+  }
+  const call = new Step("tool", past.request.name, source);
+  call.callId = past.request.callId;
+  call.args = past.request.args;
+  call.ok = NO_STATUS;
+  if (past.response) takeResponse(call, past.response);
+  return call;
+}
+
+/** For each replayed step, the known step that it repeats. Each known step is used once. */
+function findTwins(history: readonly PastStep[], knownSteps: readonly Step[]): (Step | undefined)[] {
+  const calls = new Map<string, Step[]>();
+  const messages = new Map<string, Step[]>();
+  for (const step of knownSteps) {
+    if (step.kind === "tool") addTo(calls, step.name, step);
+    else if (step.kind === "message" && !(step.result instanceof Unknown))
+      addTo(messages, step.result.text, step);
+  }
+
+  const twins = history.map((): Step | undefined => undefined);
+  for (const fits of [isSameCall, couldBeSameCall]) {
+    for (let index = history.length - 1; index >= 0; index--) {
+      const past = history[index]!;
+      twins[index] ??=
+        past.kind === "tool"
+          ? takeLast(calls.get(past.request.name), (step) => fits(past.request, step))
+          : takeLast(messages.get(past.text.text), (step) => step.name === past.role);
+    }
+  }
+  return twins;
+}
+
+function isSameCall(request: ToolRequest, step: Step): boolean {
+  if (request.callId !== undefined && step.callId !== undefined) return request.callId === step.callId;
+  return sameContent(request.args, step.args) === true;
+}
+
+/** A framework may rewrite ids or arguments; only when both differ is it surely another call. */
+function couldBeSameCall(request: ToolRequest, step: Step): boolean {
+  const hasIds = request.callId !== undefined && step.callId !== undefined;
+  return !hasIds || sameContent(request.args, step.args) === true;
+}
+
+function addTo(groups: Map<string, Step[]>, key: string, step: Step): void {
+  const group = groups.get(key);
+  if (group) group.push(step);
+  else groups.set(key, [step]);
+}
+
+function takeLast(steps: Step[] | undefined, fits: (step: Step) => boolean): Step | undefined {
+  const index = steps?.findLastIndex(fits) ?? -1;
+  return index < 0 ? undefined : steps?.splice(index, 1)[0];
+}

@@ -1,0 +1,124 @@
+import type { Observation } from "../dialects/observation.ts";
+import { valueOf } from "../values/content.ts";
+import { equalityKey, isObject } from "../values/json.ts";
+import { compareNodes, compareOutermostFirst, MAX_SPAN_DEPTH, SpanNode } from "./span-node.ts";
+
+/** The spans of one trace, linked to their owners in whatever order they arrive. */
+export class SpanTree {
+  readonly #nodes = new Map<string, SpanNode>();
+  /** Steps whose way to the root stops at a span that has not arrived, by that span's id. */
+  readonly #orphans = new Map<string, SpanNode[]>();
+  #changedFromMs = Infinity;
+  #conversationSource: Observation | undefined;
+  root: SpanNode | undefined;
+
+  /** Sub-agents may carry an id of their own; the outermost span's is the run's. */
+  get conversationId(): string | undefined {
+    return this.root?.seen.conversationId ?? this.#conversationSource?.conversationId;
+  }
+
+  /** Returns undefined for a span that is already in. */
+  add(seen: Observation): SpanNode | undefined {
+    if (this.#nodes.has(seen.spanId)) return undefined;
+    const node = new SpanNode(seen);
+    this.#nodes.set(seen.spanId, node);
+    if (seen.parentSpanId === "" && (!this.root || compareOutermostFirst(seen, this.root.seen) < 0)) {
+      this.root = node;
+    }
+    const source = this.#conversationSource;
+    if (seen.conversationId !== undefined && (!source || compareOutermostFirst(seen, source) < 0)) {
+      this.#conversationSource = seen;
+    }
+
+    const orphans = this.#orphans.get(seen.spanId);
+    if (orphans) {
+      this.#orphans.delete(seen.spanId);
+      for (const orphan of orphans) this.#attach(orphan, seen.spanId);
+    }
+    if (seen.kind !== "other") this.#attach(node, seen.parentSpanId);
+    return node;
+  }
+
+  /** The earliest start among the spans whose place in the tree changed since the last call. */
+  takeChangedFromMs(): number {
+    const fromMs = this.#changedFromMs;
+    this.#changedFromMs = Infinity;
+    return fromMs;
+  }
+
+  #attach(node: SpanNode, firstAncestorId: string): void {
+    let ancestorId = firstAncestorId;
+    for (let depth = 0; ancestorId !== "" && depth < MAX_SPAN_DEPTH; depth++) {
+      const ancestor = this.#nodes.get(ancestorId);
+      if (!ancestor) {
+        const orphans = this.#orphans.get(ancestorId);
+        if (orphans) orphans.push(node);
+        else this.#orphans.set(ancestorId, [node]);
+        return;
+      }
+      if (ancestor.seen.kind !== "other") {
+        this.#adopt(ancestor, node);
+        return;
+      }
+      ancestorId = ancestor.seen.parentSpanId;
+    }
+  }
+
+  #adopt(owner: SpanNode, node: SpanNode): void {
+    if (owner === node || (owner.owner && owner.findOwner((above) => above === node))) return;
+    node.owner = owner;
+    this.#changed(node);
+    if (describesSameCall(owner.seen, node.seen) && (!owner.inner || compareNodes(node, owner.inner) < 0)) {
+      owner.inner = node;
+      this.#changed(
+        owner.findOwner((above) => above.seen.kind === owner.seen.kind && !above.isDouble) ?? owner,
+      );
+    }
+    const isModelCall = node.seen.kind === "llm";
+    if (isModelCall && owner.seen.kind === "llm" && (node.output || node.hasOutputBelow)) {
+      owner.hasOutputBelow = true;
+      this.#changed(owner);
+    }
+    this.#informAncestors(
+      node,
+      node.hasUsageBelow || (isModelCall && node.seen.generation?.usage !== undefined),
+    );
+  }
+
+  #informAncestors(node: SpanNode, hasUsage: boolean): void {
+    for (let above = node.owner, depth = 0; above && depth < MAX_SPAN_DEPTH; above = above.owner, depth++) {
+      above.earliestMs = Math.min(above.earliestMs, node.earliestMs);
+      if (hasUsage && !above.hasUsageBelow) {
+        above.hasUsageBelow = true;
+        if (above.seen.generation?.usage) this.#changed(above);
+      }
+    }
+  }
+
+  #changed(node: SpanNode): void {
+    this.#changedFromMs = Math.min(this.#changedFromMs, node.earliestMs);
+  }
+}
+
+function describesSameCall(outer: Observation, inner: Observation): boolean {
+  if (outer.kind !== inner.kind) return false;
+  if (outer.kind === "llm") return true;
+  if (outer.kind !== "tool" || !isNameOrPrefixed(outer.name, inner.name)) return false;
+  if (outer.callId !== undefined && inner.callId !== undefined) return outer.callId === inner.callId;
+  return !isRecursion(outer, inner);
+}
+
+/** Frameworks put the server's name in front of an MCP tool's. */
+function isNameOrPrefixed(outer: string, inner: string): boolean {
+  return outer === inner || (outer.endsWith(inner) && /(?:__|[.:/])$/.test(outer.slice(0, -inner.length)));
+}
+
+/** The same parameters with other values. Wrappers of one call differ in shape, if at all. */
+function isRecursion(outer: Observation, inner: Observation): boolean {
+  const outerArgs = valueOf(outer.args);
+  const innerArgs = valueOf(inner.args);
+  if (!isObject(outerArgs) || !isObject(innerArgs) || outerArgs instanceof Error) return false;
+  const sameShape =
+    equalityKey(Object.keys(outerArgs).toSorted()) === equalityKey(Object.keys(innerArgs).toSorted());
+  return sameShape && equalityKey(outerArgs) !== equalityKey(innerArgs);
+}

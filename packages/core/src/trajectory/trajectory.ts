@@ -1,0 +1,227 @@
+import { insertSorted, partitionPoint } from "../values/sorted.ts";
+import { NEVER_ENDED, NO_TEXT, Unknown } from "../values/unknown.ts";
+import { Coverage } from "./coverage.ts";
+import {
+  agentsOf,
+  asksForTools,
+  draftAgent,
+  draftModelCall,
+  draftPlain,
+  draftReply,
+  draftRequestedCall,
+  draftToolCall,
+  draftUserMessage,
+} from "./drafts.ts";
+import { Pairing } from "./pairing.ts";
+import { compareNodes, Dialogue, type SpanNode } from "./span-node.ts";
+import { ROUNDING_MS, type Step } from "./step.ts";
+import { type StepListener, sync, syncAll } from "./sync.ts";
+import { Turns, userTextsOf } from "./turns.ts";
+
+/** Facts that cost something to keep up, and that only some rule sets read. */
+export interface Detail {
+  readonly agents: boolean;
+  readonly assistantMessages: boolean;
+  /** Applies the rule files' own tests of failure to a tool call. */
+  reviseStatus(call: Step): void;
+}
+
+const NO_STEPS: readonly Step[] = [];
+/** Spans of one call start together, so a double is among the closest in start order. */
+const NEIGHBOURS = 3;
+
+/**
+ * Reconciles a run's spans into steps. The steps are a function of the set of spans: a late span
+ * rewinds the work to where it belongs, so its cost is its distance from the end.
+ */
+export class Trajectory {
+  /** The spans that are steps or tell of steps, in start order. */
+  readonly nodes: SpanNode[] = [];
+  readonly coverage = new Coverage();
+  outermostAgent: SpanNode | undefined;
+  readonly #listener: StepListener;
+  readonly #detail: Detail;
+  readonly #pairing = new Pairing((node) => this.#touched.push(node));
+  readonly #turns = new Turns();
+  #appliedCount = 0;
+  /** Spans before the rewound part whose steps need another look. */
+  #touched: SpanNode[] = [];
+  /** Agent spans whose totals count for now, because no model call below them has any. */
+  #agentsWithTotals: Set<SpanNode> | undefined;
+  #hasEnded = false;
+  #isClosed = false;
+
+  constructor(listener: StepListener, detail: Detail) {
+    this.#listener = listener;
+    this.#detail = detail;
+  }
+
+  /** Returns whether the span overlaps one that may yet prove to describe the same call. */
+  insert(node: SpanNode): boolean {
+    const hadModelOutput = this.coverage.hasModelOutput;
+    this.coverage.include(node);
+    this.rewindTo(this.coverage.hasModelOutput === hadModelOutput ? node.seen.startMs : -Infinity);
+    for (const agent of this.#agentsWithTotals ?? []) {
+      if (isModelUsageWithin(node, agent)) this.#touched.push(agent);
+    }
+    if (node.seen.kind === "agent" && compareNodes(node, this.outermostAgent ?? node) <= 0)
+      this.outermostAgent = node;
+    const index = insertSorted(this.nodes, node, compareNodes);
+    const end = Math.min(this.nodes.length, index + NEIGHBOURS + 1);
+    for (let other = Math.max(0, index - NEIGHBOURS); other < end; other++) {
+      if (other !== index && mayBeDoubles(node, this.nodes[other]!)) return true;
+    }
+    return false;
+  }
+
+  rewindTo(timeMs: number): void {
+    const fromMs = Math.floor(timeMs);
+    while (this.#appliedCount > 0 && this.nodes[this.#appliedCount - 1]!.seen.startMs >= fromMs) {
+      const node = this.nodes[--this.#appliedCount]!;
+      this.#pairing.undo(node);
+      this.#turns.undo(node);
+    }
+  }
+
+  /** Passes every change since the last call on to the listener. */
+  refresh(hasEnded: boolean, isClosed: boolean): void {
+    if (hasEnded !== this.#hasEnded && this.#detail.agents) this.rewindTo(-Infinity);
+    if (isClosed && !this.#isClosed) {
+      for (const { execution, model } of this.#pairing.requests) if (!execution) this.#touched.push(model);
+    }
+    this.#hasEnded = hasEnded;
+    this.#isClosed = isClosed;
+
+    const { nodes } = this;
+    const from = this.#appliedCount;
+    for (let index = from; index < nodes.length; index++) {
+      const node = nodes[index]!;
+      this.#turns.apply(node, this.#pairing);
+      this.#pairing.apply(node);
+    }
+    this.#appliedCount = nodes.length;
+
+    // Steps pass from span to span before any is synced, so that none is dropped on the way.
+    for (let index = from; index < nodes.length; index++) this.#handOver(nodes[index]!);
+    if (this.#touched.length > 0) {
+      const touched = new Set(this.#touched);
+      this.#touched = [];
+      const first = nodes[from];
+      for (const node of touched) if (!first || compareNodes(node, first) < 0) this.#sync(node);
+    }
+    for (let index = from; index < nodes.length; index++) this.#sync(nodes[index]!);
+  }
+
+  /** When another span comes to stand for a step, the step moves to it. */
+  #handOver(node: SpanNode): void {
+    const { request, dialogue } = node;
+    if (node.seen.kind === "tool" && !node.isDouble) {
+      for (let layer = node.inner; layer && !node.step; layer = layer.inner) {
+        [node.step, layer.step] = [layer.step, undefined];
+      }
+      if (request && !node.step) [node.step, request.step] = [request.step, undefined];
+    }
+    const original = dialogue?.repeats?.dialogue;
+    if (dialogue?.userSteps && original && !original.userSteps) {
+      [original.userSteps, dialogue.userSteps] = [dialogue.userSteps, undefined];
+    }
+  }
+
+  #sync(node: SpanNode): void {
+    node.step = sync(this.#listener, node.step, this.#completed(this.#draftOwnStep(node), node));
+    if (node.seen.kind === "agent") {
+      if (node.step?.usage) (this.#agentsWithTotals ??= new Set()).add(node);
+      else this.#agentsWithTotals?.delete(node);
+    }
+    const reply = this.#draftReply(node);
+    if (reply || node.seen.generation?.input instanceof Unknown) node.dialogue ??= new Dialogue();
+    const { dialogue } = node;
+    if (!dialogue) return;
+
+    const said = this.#draftUserMessages(node, dialogue).map((draft) => this.#completed(draft, node));
+    const userSteps = syncAll(this.#listener, dialogue.userSteps ?? NO_STEPS, said);
+    dialogue.userSteps = userSteps.length > 0 ? userSteps : undefined;
+    dialogue.replyStep = sync(this.#listener, dialogue.replyStep, this.#completed(reply, node));
+    for (const request of dialogue.requests ?? []) {
+      // Until it is answered or the run is over, the call may be waiting for approval or still running.
+      const isSettled = request.response !== undefined || request.step !== undefined || this.#isClosed;
+      const isOnlyEvidence = isSettled && !request.execution && !request.pause && node.speaks;
+      const draft = isOnlyEvidence ? draftRequestedCall(request) : undefined;
+      request.step = sync(this.#listener, request.step, this.#completed(draft, node));
+    }
+  }
+
+  #draftOwnStep(node: SpanNode): Step | undefined {
+    const { seen } = node;
+    switch (seen.kind) {
+      case "tool":
+        return node.isDouble ? undefined : draftToolCall(node);
+      case "llm":
+        return node.inner ? undefined : draftModelCall(node);
+      case "agent":
+        return draftAgent(node, (agent) => this.#hasModelUsageWithin(agent));
+      case "message":
+        return userTextsOf(node).length > 0 ? undefined : draftPlain(seen, "message", 0);
+      case "event":
+        return draftPlain(seen, "event", 0);
+      default:
+        return undefined;
+    }
+  }
+
+  #draftUserMessages(node: SpanNode, dialogue: Dialogue): Step[] {
+    const input = node.seen.generation?.input;
+    if (input instanceof Unknown) return node.isInsideTool ? [] : [draftUserMessage(node.seen, input, 0)];
+    const newTexts = userTextsOf(node).slice(dialogue.repeatedCount);
+    return newTexts.map((text, index) => draftUserMessage(node.seen, text, index));
+  }
+
+  #draftReply(node: SpanNode): Step | undefined {
+    const { seen, output } = node;
+    if (output) {
+      const isSpoken = seen.kind === "llm" ? node.speaks : !this.coverage.hasModelOutput && !node.owner;
+      return output.text && isSpoken && !node.isInsideTool ? draftReply(seen, output.text) : undefined;
+    }
+    const isHidden = this.#detail.assistantMessages && seen.kind === "llm" && seen.ok === true && node.speaks;
+    return isHidden && !asksForTools(seen) && !node.isInsideTool ? draftReply(seen, NO_TEXT) : undefined;
+  }
+
+  #completed<Draft extends Step | undefined>(draft: Draft, node: SpanNode): Draft {
+    if (draft?.kind === "tool") this.#detail.reviseStatus(draft);
+    if (draft && this.#detail.agents) {
+      const outermost = this.outermostAgent ?? this.nodes[0]!;
+      draft.agents = agentsOf(node) ?? (this.#hasEnded ? (agentsOf(outermost) ?? []) : NEVER_ENDED);
+    }
+    return draft;
+  }
+
+  #hasModelUsageWithin(agent: SpanNode): boolean {
+    const { nodes } = this;
+    const from = partitionPoint(nodes, (node) => node.seen.startMs >= Math.floor(agent.seen.startMs));
+    for (let index = from; index < nodes.length && nodes[index]!.seen.startMs <= agent.seen.endMs; index++) {
+      if (isModelUsageWithin(nodes[index]!, agent)) return true;
+    }
+    return false;
+  }
+}
+
+/** A model call whose own parents are missing belongs to the agent that was running at the time. */
+function isModelUsageWithin({ seen, owner }: SpanNode, { seen: agent }: SpanNode): boolean {
+  return (
+    seen.kind === "llm" &&
+    seen.generation?.usage !== undefined &&
+    owner === undefined &&
+    seen.parentSpanId !== agent.parentSpanId &&
+    seen.startMs >= Math.floor(agent.startMs) &&
+    seen.endMs <= agent.endMs + ROUNDING_MS
+  );
+}
+
+function mayBeDoubles(first: SpanNode, second: SpanNode): boolean {
+  const a = first.seen;
+  const b = second.seen;
+  const overlap = a.startMs < b.endMs && b.startMs < a.endMs;
+  const alike = a.kind === b.kind && (a.kind === "llm" || (a.kind === "tool" && a.name === b.name));
+  const isSettled = first.owner === second || second.owner === first || (first.owner && second.owner);
+  return overlap && alike && a.parentSpanId !== b.parentSpanId && !isSettled;
+}

@@ -1,0 +1,115 @@
+import {
+  approximateLength,
+  equalityKey,
+  hasKey,
+  type Json,
+  MAX_JSON_DEPTH,
+  nestsTooDeep,
+  parseJson,
+  stringifyJson,
+} from "./json.ts";
+import { type Truth, Unknown } from "./unknown.ts";
+
+export const CUT_SHORT = new Unknown(
+  "content_truncated",
+  "the content is cut off in the middle of its JSON",
+  {
+    mayArriveLater: false,
+  },
+);
+const TOO_DEEP = new Unknown("content_too_deep", `the content nests deeper than ${MAX_JSON_DEPTH} levels`, {
+  mayArriveLater: false,
+});
+
+const MAY_BE_JSON = /^\s*(?:[{["\d-]|(?:true|false|null)\s*$)/;
+const OPENS_LIKE_JSON = /^\s*(?:\[\s*)*(?:\{\s*(?:"|$)|\[\s*(?:"|-?[\d.]+,|$))/;
+const CLOSES_LIKE_JSON = /[}\]]$/;
+
+/** Arguments, a result or a message. JSON text is parsed only when a rule asks for the value. */
+export class Content {
+  #text: string | undefined;
+  #value: Json | Unknown | undefined;
+
+  private constructor(text: string | undefined, value: Json | Unknown | undefined) {
+    this.#text = text;
+    this.#value = value;
+  }
+
+  /** A structured value, or text that may hold JSON. */
+  static of(value: Json): Content {
+    if (typeof value === "string") return new Content(value, undefined);
+    return nestsTooDeep(value) ? new Content("", TOO_DEEP) : new Content(undefined, value);
+  }
+
+  /** Text that stays text even if it reads as JSON, such as a user typing "42". */
+  static prose(text: string): Content {
+    return new Content(text, text);
+  }
+
+  get value(): Json | Unknown {
+    if (this.#value === undefined) this.#value = interpret(this.text);
+    return this.#value;
+  }
+
+  get text(): string {
+    this.#text ??= stringifyJson(this.#value);
+    return this.#text;
+  }
+
+  get approximateLength(): number {
+    return this.#text?.length ?? approximateLength(this.#value);
+  }
+
+  /** A cheap test that spares parsing text which ends as whole JSON does. */
+  get mayBeCutShort(): boolean {
+    return this.#text !== undefined && !this.#text.endsWith("}") && !this.#text.endsWith("]");
+  }
+
+  /** A cheap test that spares parsing text which cannot hold the key. */
+  mayHaveKey(key: string): boolean {
+    return this.#text?.includes(key) ?? hasKey(this.#value, key);
+  }
+
+  /** The start of the text. Of a structured value, only its first key if that has a value. */
+  opening(length: number): string {
+    if (this.#text !== undefined) return this.#text.slice(0, length);
+    const [key, value] = Object.entries(this.#value ?? {})[0] ?? [];
+    return value ? `{"${key}"` : "";
+  }
+
+  equals(other: Content): Truth {
+    const sameText = this.#text !== undefined && this.#text === other.#text;
+    // Two texts cut at the same length may differ after the cut.
+    if (this.value instanceof Unknown) return this.value;
+    if (sameText) return true;
+    if (other.value instanceof Unknown) return other.value;
+    return equalityKey(this.value) === equalityKey(other.value);
+  }
+}
+
+export function valueOf(content: Content | Unknown): Json | Unknown {
+  return content instanceof Unknown ? content : content.value;
+}
+
+export function sameContent(first: Content | Unknown, second: Content | Unknown): Truth {
+  if (first instanceof Unknown) return first;
+  return second instanceof Unknown ? second : first.equals(second);
+}
+
+function interpret(text: string): Json | Unknown {
+  if (!MAY_BE_JSON.test(text)) return text;
+  try {
+    const value = parseJson(text);
+    return text.length > 2 * MAX_JSON_DEPTH && nestsTooDeep(value) ? TOO_DEEP : value;
+  } catch (error) {
+    return isCutShort(text.trimEnd(), String(error)) ? CUT_SHORT : text;
+  }
+}
+
+/** Tells JSON that a length limit cut from text that only starts like it, such as JSON lines. */
+function isCutShort(text: string, syntaxError: string): boolean {
+  if (!OPENS_LIKE_JSON.test(text.slice(0, 256))) return false;
+  if (!CLOSES_LIKE_JSON.test(text) || syntaxError.includes("Unexpected end")) return true;
+  const position = /at position (\d+)/.exec(syntaxError)?.[1];
+  return Number(position) >= text.length - "...[truncated]".length;
+}

@@ -1,0 +1,93 @@
+import { isInteger, isSafeNumber, parse as parseLossless, stringify } from "lossless-json";
+
+/** JSON whose integers above 2^53 are bigints, so that two large ids stay distinct. */
+export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
+export interface JsonObject {
+  [key: string]: Json;
+}
+
+export const MAX_JSON_DEPTH = 100;
+
+const LONG_INTEGER = /(?:^|[\s:,[])-?\d{16}/;
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Throws SyntaxError like JSON.parse. */
+export function parseJson(text: string): Json {
+  const value: Json = JSON.parse(text);
+  if (!LONG_INTEGER.test(text) || nestsTooDeep(value)) return value;
+  // The lossless parser is several times slower, so it only sees text that needs it.
+  const exact = parseLossless(text, undefined, {
+    parseNumber: (digits) => (isInteger(digits) && !isSafeNumber(digits) ? BigInt(digits) : Number(digits)),
+    onDuplicateKey: ({ newValue }) => newValue,
+  });
+  // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- with these options it yields only Json
+  return exact as Json;
+}
+
+export function tryParseJson(text: string): Json | undefined {
+  try {
+    return parseJson(text);
+  } catch {
+    return undefined;
+  }
+}
+
+export function stringifyJson(value: unknown, replacer?: (key: string, value: unknown) => unknown): string {
+  return stringify(value, replacer) ?? "null";
+}
+
+export function nestsTooDeep(value: Json, depth = 0): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  if (depth === MAX_JSON_DEPTH) return true;
+  for (const child of Array.isArray(value) ? value : Object.values(value)) {
+    if (nestsTooDeep(child, depth + 1)) return true;
+  }
+  return false;
+}
+
+/** About the length of its JSON text, without writing that. */
+export function approximateLength(value: unknown): number {
+  if (typeof value !== "object" || value === null) return typeof value === "string" ? value.length + 2 : 8;
+  let length = 2;
+  for (const member of Object.values(value)) length += 16 + approximateLength(member);
+  return length;
+}
+
+/** Whether any object inside the value has the key. */
+export function hasKey(value: unknown, key: string): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return Object.hasOwn(value, key) || Object.values(value).some((member) => hasKey(member, key));
+}
+
+/** Text that is equal exactly when two values are equal, whatever their key order or number type. */
+export function equalityKey(value: unknown): string {
+  if (typeof value === "string") return `${value.length}"${value}`;
+  if (typeof value !== "object" || value === null) return String(value);
+  if (Array.isArray(value)) return `[${value.map(equalityKey).join()}]`;
+  if (value instanceof Date) return value.toISOString();
+  const members = entriesOf(value).map(([key, member]) => `${equalityKey(key)}:${equalityKey(member)}`);
+  return `{${members.toSorted().join()}}`;
+}
+
+/** Every string, number and boolean inside a value, and with `keys` its object keys too. */
+export function leavesOf(value: unknown, { keys = false } = {}, leaves: Leaf[] = []): Leaf[] {
+  if (isLeaf(value)) leaves.push(value);
+  else if (Array.isArray(value)) for (const item of value) leavesOf(item, { keys }, leaves);
+  else if (typeof value === "object" && value !== null) {
+    for (const entry of entriesOf(value)) leavesOf(keys ? entry : entry[1], { keys }, leaves);
+  }
+  return leaves;
+}
+
+export type Leaf = string | number | bigint | boolean;
+
+function isLeaf(value: unknown): value is Leaf {
+  return value !== undefined && typeof value !== "object";
+}
+
+function entriesOf(value: object): [unknown, unknown][] {
+  return value instanceof Map ? [...value] : Object.entries(value);
+}

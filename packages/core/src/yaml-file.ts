@@ -1,0 +1,136 @@
+import { closest, distance } from "fastest-levenshtein";
+import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
+import * as z from "zod";
+
+export interface Problem {
+  readonly file: string;
+  readonly line: number;
+  readonly column: number;
+  readonly message: string;
+}
+
+export type Path = readonly PropertyKey[];
+
+/** A rule or config file that was refused, with every problem in it. */
+export class InvalidFileError extends Error {
+  readonly problems: readonly Problem[];
+
+  constructor(problems: readonly Problem[]) {
+    super(
+      problems.map(({ file, line, column, message }) => `${file}:${line}:${column}: ${message}`).join("\n"),
+    );
+    this.problems = problems;
+  }
+}
+
+/** A parsed YAML file that collects problems, each at the line of the value it concerns. */
+export class YamlFile {
+  readonly name: string;
+  readonly problems: Problem[] = [];
+  /** Undefined if the text is not YAML. */
+  readonly value: unknown;
+  readonly #lines = new LineCounter();
+  readonly #document: Document;
+
+  constructor(name: string, text: string) {
+    this.name = name;
+    this.#document = parseDocument(text, { lineCounter: this.#lines, prettyErrors: false, merge: true });
+    for (const error of this.#document.errors) {
+      this.#reportAt(error.pos[0], `${error.message}${SYNTAX_HINTS[error.code] ?? ""}`);
+    }
+    // An unquoted `!expression` is a YAML tag, and would lose its "!" without a word.
+    for (const warning of this.#document.warnings) {
+      this.#reportAt(warning.pos[0], `${warning.message}${QUOTE_HINT}`);
+    }
+    try {
+      if (this.problems.length === 0) this.value = this.#document.toJS();
+    } catch (error) {
+      this.#reportAt(Math.max(0, text.search(/[\s[{]\*/) + 1), `${String(error)}${QUOTE_HINT}`);
+    }
+  }
+
+  report(path: Path, message: string): void {
+    this.#reportAt(this.#offsetOf(path), message);
+  }
+
+  lineOf(path: Path): number {
+    return this.#lines.linePos(this.#offsetOf(path)).line;
+  }
+
+  /** Returns undefined after reporting what is wrong with `value`, which sits at `path`. */
+  validate<T>(schema: z.ZodType<T>, value: unknown, path: Path = [], prefix = ""): T | undefined {
+    const parsed = schema.safeParse(value, { reportInput: true, jitless: true });
+    for (const issue of parsed.error?.issues ?? []) this.#reportIssue(issue, path, prefix);
+    return parsed.data;
+  }
+
+  #reportIssue(issue: z.core.$ZodIssue, base: Path, prefix: string): void {
+    const path = [...base, ...issue.path];
+    const field = issue.path.filter((key) => typeof key === "string").join(".");
+    if (issue.code === "unrecognized_keys") {
+      const allowed = issue.message.split(ALLOWED_KEYS_SEPARATOR);
+      for (const key of issue.keys) {
+        this.report([...path, key], `${prefix}unknown key "${key}"${suggest(key, allowed)}`);
+      }
+    } else if (issue.input === undefined && issue.code !== "custom") {
+      this.report(
+        path,
+        `${prefix}"${field}" is missing${issue.code === "invalid_value" ? suggest("", issue.values) : ""}`,
+      );
+    } else if (issue.code === "invalid_value") {
+      const given = JSON.stringify(issue.input);
+      this.report(
+        path,
+        `${prefix}${field} cannot be ${given}${suggest(given.replaceAll('"', ""), issue.values)}`,
+      );
+    } else {
+      this.report(path, `${prefix}${field === "" ? "" : `${field}: `}${issue.message}`);
+    }
+  }
+
+  #reportAt(offset: number, message: string): void {
+    const { line, col } = this.#lines.linePos(offset);
+    this.problems.push({ file: this.name, line: Math.max(line, 1), column: Math.max(col, 1), message });
+  }
+
+  /** Where the deepest part of `path` that exists is written. */
+  #offsetOf(path: Path): number {
+    let node: unknown = this.#document.contents;
+    let offset = 0;
+    for (const key of path) {
+      if (isAlias(node)) node = node.resolve(this.#document);
+      const pair = isMap(node)
+        ? node.items.find((item) => isScalar(item.key) && item.key.value === key)
+        : undefined;
+      node = pair ? pair.value : isSeq(node) ? node.items[Number(key)] : undefined;
+      const written = pair ? pair.key : node;
+      if (!isNode(written)) break;
+      offset = written.range?.[0] ?? offset;
+    }
+    return offset;
+  }
+}
+
+const QUOTE_HINT = "; put a value in quotes if it starts with ! * & or holds a colon";
+const SYNTAX_HINTS: Readonly<Record<string, string>> = {
+  BAD_ALIAS: QUOTE_HINT,
+  BLOCK_AS_IMPLICIT_KEY: QUOTE_HINT,
+  UNEXPECTED_TOKEN: QUOTE_HINT,
+  TAB_AS_INDENT: "; indent with spaces",
+};
+const ALLOWED_KEYS_SEPARATOR = ",";
+
+/** A map with exactly these keys, which answers an unknown key with the nearest known one. */
+export function keyedObject<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+  const allowed = Object.keys(shape).join(ALLOWED_KEYS_SEPARATOR);
+  return z.strictObject(shape, {
+    error: (issue) => (issue.code === "unrecognized_keys" ? allowed : undefined),
+  });
+}
+
+export function suggest(given: string, choices: readonly unknown[]): string {
+  const names = choices.map(String);
+  const nearest = closest(given.toLowerCase(), names);
+  const isNear = given !== "" && distance(given.toLowerCase(), nearest) <= Math.max(2, given.length / 3);
+  return isNear ? `; did you mean "${nearest}"?` : `; expected one of ${names.join(", ")}`;
+}
