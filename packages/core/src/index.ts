@@ -7,7 +7,7 @@ export type { Rule, Severity } from "./rules/rule.ts";
 export type { RuleSet } from "./rules/rule-set.ts";
 export type { Attributes, Span, SpanEvent } from "./span.ts";
 export { conductOf } from "./trajectory/conduct.ts";
-export { DEFAULT_OUTCOME, finalTextOf, outcomesOf } from "./trajectory/ending.ts";
+export { finalTextOf } from "./trajectory/ending.ts";
 export type { Step } from "./trajectory/step.ts";
 export { totalsOf } from "./trajectory/totals.ts";
 export { valueOf } from "./values/content.ts";

@@ -21,7 +21,6 @@ export function readGenAi(span: Span): Observation | undefined {
   if (kind === undefined) return undefined;
 
   const seen = new Observation(span, kind, nameOf(span, kind) ?? nameAfterOperation(span, operation));
-  seen.agent = textAttribute(attributes, "gen_ai.agent.name");
   if (kind === "tool") {
     seen.callId = textAttribute(attributes, "gen_ai.tool.call.id");
     seen.args = argumentsContent(attributes.get("gen_ai.tool.call.arguments"));

@@ -2,7 +2,7 @@ import { attributesToObject, countAttribute, type Span, type SpanEvent, textAttr
 import { Content } from "../values/content.ts";
 import { readGenAi } from "./genai.ts";
 import { Observation } from "./observation.ts";
-import { OUTCOME_EVENT, readRailspan } from "./railspan.ts";
+import { applyTruncationMarks, OUTCOME_EVENT, readRailspan } from "./railspan.ts";
 import { describesInvalidCall, resultReportsFailure } from "./tool-status.ts";
 
 /** What rules and outputs need of a span beyond its standard facts. Nothing else is kept. */
@@ -25,6 +25,8 @@ export function observe(span: Span, interests: Interests): Observation {
   readFailure(span, seen);
   if (seen.kind === "other") return seen;
 
+  applyTruncationMarks(attributes, seen);
+  seen.agent ??= textAttribute(attributes, "gen_ai.agent.name");
   seen.sequence = countAttribute(attributes, "railspan.sequence");
   if (interests.attributes === "all") seen.note({ attrs: attributesToObject(attributes) });
   else if (interests.attributes.length > 0) {

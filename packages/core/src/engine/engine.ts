@@ -3,6 +3,7 @@ import type { Observation } from "../dialects/observation.ts";
 import type { RuleSet } from "../rules/rule-set.ts";
 import type { Span } from "../span.ts";
 import { compareSteps } from "../trajectory/step.ts";
+import { taskSuccessOf } from "../trajectory/ending.ts";
 import { Unknown } from "../values/unknown.ts";
 import { Conversation } from "./conversation.ts";
 import { Ledger } from "./ledger.ts";
@@ -10,6 +11,7 @@ import {
   type Finding,
   type FindingChange,
   identityOf,
+  type RunIdentity,
   type RunReport,
   type Verdict,
   verdictOf,
@@ -24,6 +26,8 @@ export interface EngineListener {
   onFinding?(change: FindingChange, finding: Finding): void;
   /** A run has closed, or, with `previous`, a late span or its conversation's end changed its verdict. */
   onRun?(report: RunReport, previous: Verdict | undefined): void;
+  /** The application reported whether the run's task succeeded. Heard once, which may be long after the run. */
+  onTask?(run: RunIdentity, success: boolean): void;
 }
 
 const STOPPED = new Unknown("collector_stopped", "the collector stopped before the evidence was in");
@@ -230,6 +234,11 @@ export class Engine {
     if (run.isAgentRun) run.scope.conclude(run);
     this.#ledger.reconsider(run.entries);
     this.#toReview.add(run);
+    const success = run.hasEvents && !run.hasReportedTask ? taskSuccessOf(run.steps) : undefined;
+    if (success !== undefined) {
+      run.hasReportedTask = true;
+      this.#listener.onTask?.(identityOf(run, this.#settings.slices.length), success);
+    }
   }
 
   #conclude(conversation: Conversation, interruption?: Unknown): void {

@@ -33,6 +33,8 @@ export class Run implements StepListener, ScopeOwner, Ending {
   conversation!: Conversation;
   /** Has a tool call, model call or agent. Events and messages alone only inform their conversation. */
   isAgentRun = false;
+  hasEvents = false;
+  hasReportedTask = false;
   gathersFragments = false;
   isAbsorbed = false;
   /** What had been forgotten when its first span came. */
@@ -104,7 +106,8 @@ export class Run implements StepListener, ScopeOwner, Ending {
 
   insert(node: SpanNode): void {
     const { kind } = node.seen;
-    if (kind !== "event" && kind !== "message") this.isAgentRun = true;
+    if (kind === "event") this.hasEvents = true;
+    else if (kind !== "message") this.isAgentRun = true;
     if (this.trajectory.insert(node)) this.#hasNewDoubt = true;
   }
 

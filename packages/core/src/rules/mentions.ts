@@ -110,7 +110,7 @@ function mentions(step: Step, value: string): Truth {
 
 function missingFrom({ result, ok }: Step): Unknown | undefined {
   if (result instanceof Unknown) return ok === false && result === NO_RESULT ? undefined : result;
-  return result.mayBeCutShort && result.value instanceof Unknown ? result.value : undefined;
+  return result.incompleteness;
 }
 
 const unescaped = new WeakMap<Content, string>();

@@ -59,7 +59,7 @@ export class StepView {
     if (this.#failedWithoutResult) return "";
     const content = present(this.#step.result);
     // What was cut off could hold the very words that a rule looks for.
-    if (content.mayBeCutShort) present(content.value);
+    present(content.incompleteness);
     return content.text;
   }
 

@@ -12,7 +12,7 @@ export interface Conduct {
   readonly duplicateCalls: readonly Step[];
   readonly hasLoop: boolean;
   /** The failed calls after which the same tool succeeded. */
-  readonly recoveredCalls: readonly Step[];
+  readonly recoveredCalls: ReadonlySet<Step>;
 }
 
 const LOOP_REPEATS = 3;
@@ -30,8 +30,8 @@ export function conductOf(calls: readonly Step[]): Conduct {
     invalidCalls: failedCalls.filter((call) => call.invalid),
     duplicateCalls: duplicatesIn(calls),
     hasLoop: calls.some((_, index) => completesLoop(calls, index, LOOP_REPEATS) === true),
-    recoveredCalls: calls.filter(
-      (call, index) => call.ok === false && (lastSuccess.get(call.name) ?? -1) > index,
+    recoveredCalls: new Set(
+      calls.filter((call, index) => call.ok === false && (lastSuccess.get(call.name) ?? -1) > index),
     ),
   };
 }

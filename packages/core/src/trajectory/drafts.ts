@@ -137,7 +137,5 @@ function better(own: Content | Unknown, other: Content | Unknown): Content | Unk
   if (other instanceof Unknown)
     return own instanceof Unknown && own.reason === "content_not_captured" ? other : own;
   if (own instanceof Unknown) return other;
-  return own.mayBeCutShort && own.value instanceof Unknown && other.text.length > own.text.length
-    ? other
-    : own;
+  return own.incompleteness && other.text.length > own.text.length ? other : own;
 }

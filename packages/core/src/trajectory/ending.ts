@@ -7,7 +7,7 @@ import type { Step } from "./step.ts";
 export type EndReason = "completed" | "error" | "length" | "content_filter";
 
 /** The name of an outcome that was reported without one. */
-export const DEFAULT_OUTCOME = "task";
+const DEFAULT_OUTCOME = "task";
 
 /** The agent's last word to the user. Unknown if a later model call's reply was not captured. */
 export function finalTextOf(steps: readonly Step[]): string | Unknown {
@@ -40,6 +40,11 @@ export function outcomesOf(steps: readonly Step[], untilMs = Infinity): Map<stri
     outcomes.set(typeof data.name === "string" ? data.name : DEFAULT_OUTCOME, data);
   }
   return outcomes;
+}
+
+export function taskSuccessOf(steps: readonly Step[]): boolean | undefined {
+  const success = outcomesOf(steps).get(DEFAULT_OUTCOME)?.success;
+  return typeof success === "boolean" ? success : undefined;
 }
 
 function lastToEnd(steps: readonly Step[], kind: Step["kind"]): Step | undefined {

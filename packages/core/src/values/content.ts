@@ -10,13 +10,9 @@ import {
 } from "./json.ts";
 import { type Truth, Unknown } from "./unknown.ts";
 
-export const CUT_SHORT = new Unknown(
-  "content_truncated",
-  "the content is cut off in the middle of its JSON",
-  {
-    mayArriveLater: false,
-  },
-);
+export const CUT_SHORT = new Unknown("content_truncated", "the content was cut short", {
+  mayArriveLater: false,
+});
 const TOO_DEEP = new Unknown("content_too_deep", `the content nests deeper than ${MAX_JSON_DEPTH} levels`, {
   mayArriveLater: false,
 });
@@ -46,6 +42,11 @@ export class Content {
     return new Content(text, text);
   }
 
+  /** The start of a longer text. Searching it can find a value, but cannot rule one out. */
+  static truncated(text: string): Content {
+    return new Content(text, CUT_SHORT);
+  }
+
   get value(): Json | Unknown {
     if (this.#value === undefined) this.#value = interpret(this.text);
     return this.#value;
@@ -60,9 +61,11 @@ export class Content {
     return this.#text?.length ?? approximateLength(this.#value);
   }
 
-  /** A cheap test that spares parsing text which ends as whole JSON does. */
-  get mayBeCutShort(): boolean {
-    return this.#text !== undefined && !this.#text.endsWith("}") && !this.#text.endsWith("]");
+  /** Why the text is not all there, if it is not. Text that ends as whole JSON does is not parsed for this. */
+  get incompleteness(): Unknown | undefined {
+    const looksWhole = this.#text === undefined || this.#text.endsWith("}") || this.#text.endsWith("]");
+    const value = looksWhole ? this.#value : this.value;
+    return value instanceof Unknown ? value : undefined;
   }
 
   /** A cheap test that spares parsing text which cannot hold the key. */

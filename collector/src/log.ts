@@ -1,0 +1,16 @@
+import { destination, type Logger, pino, stdTimeFunctions } from "pino";
+
+const MAX_BUFFERED_BYTES = 16 * 1024 * 1024;
+
+/** JSON lines on standard output, buffered so that a slow reader never holds up spans. */
+export function createLog(level: string): Logger {
+  return pino(
+    {
+      level,
+      base: null,
+      timestamp: stdTimeFunctions.isoTime,
+      formatters: { level: (label) => ({ level: label }) },
+    },
+    destination({ sync: false, maxLength: MAX_BUFFERED_BYTES }),
+  );
+}

@@ -1,0 +1,57 @@
+import type { RunIdentity } from "@railspan/core";
+
+export type Labels = Readonly<Record<string, string>>;
+
+export const RESERVED_LABELS = new Set(
+  "service agent verdict previous rule kind severity reason tool success recovered direction le".split(" "),
+);
+
+/** Stands for every value past a cap. */
+const OTHER = "_other";
+const MAX_VALUES_PER_LABEL = 100;
+const MAX_RUN_LABEL_SETS = 500;
+const MAX_VALUE_LENGTH = 100;
+
+/** An attribute's name as Prometheus spells it. */
+export function labelNameOf(attribute: string): string {
+  return attribute.replaceAll(/\W+/g, "_");
+}
+
+/** Label values come from spans, so each label takes only so many. */
+export class CappedValues {
+  readonly #values = new Set<string>();
+
+  admit(value: string): string {
+    if (this.#values.has(value)) return value;
+    const short = value.slice(0, MAX_VALUE_LENGTH).toWellFormed();
+    if (this.#values.size >= MAX_VALUES_PER_LABEL && !this.#values.has(short)) return OTHER;
+    this.#values.add(short);
+    return short;
+  }
+}
+
+/** The labels that say whose run it is. */
+export class RunLabels {
+  readonly #names: readonly string[];
+  readonly #values: readonly CappedValues[];
+  readonly #sets = new Map<string, Labels>();
+  readonly #overflow: Labels;
+
+  constructor(slices: readonly string[]) {
+    this.#names = ["service", "agent", ...slices];
+    this.#values = this.#names.map(() => new CappedValues());
+    this.#overflow = Object.fromEntries(this.#names.map((name) => [name, OTHER]));
+  }
+
+  /** The same object for the same labels. */
+  of({ service, agent, slices }: RunIdentity): Labels {
+    const values = [service, agent, ...slices].map((value, index) => this.#values[index]!.admit(value ?? ""));
+    const key = JSON.stringify(values);
+    let labels = this.#sets.get(key);
+    if (!labels && this.#sets.size < MAX_RUN_LABEL_SETS) {
+      labels = Object.fromEntries(this.#names.map((name, index) => [name, values[index]!]));
+      this.#sets.set(key, labels);
+    }
+    return labels ?? this.#overflow;
+  }
+}

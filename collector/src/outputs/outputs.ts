@@ -1,0 +1,119 @@
+import { randomUUID } from "node:crypto";
+import { getNumberFromEnv, setGlobalErrorHandler } from "@opentelemetry/core";
+import { PrometheusSerializer } from "@opentelemetry/exporter-prometheus";
+import {
+  detectResources,
+  envDetector,
+  type Resource,
+  resourceFromAttributes,
+} from "@opentelemetry/resources";
+import { MeterProvider, MetricReader, PeriodicExportingMetricReader } from "@opentelemetry/sdk-metrics";
+import type {
+  EngineListener,
+  Finding,
+  FindingChange,
+  RuleSet,
+  RunIdentity,
+  RunReport,
+  Verdict,
+} from "@railspan/core";
+import type { Logger } from "pino";
+import type { Backend } from "./backend.ts";
+import { labelOf, levelOf, messageOf, toEvent } from "./finding-event.ts";
+import { createHealthMetrics, type HealthMetrics, type HealthSources } from "./health-metrics.ts";
+import { Outbox } from "./outbox.ts";
+import { RunMetrics } from "./run-metrics.ts";
+
+const DEFAULT_METRIC_INTERVAL_MS = 10_000;
+const MAX_SERIES_PER_METRIC = 20_000;
+const SHUTDOWN_MS = 5000;
+
+export interface OutputOptions {
+  readonly rules: RuleSet;
+  readonly slices: readonly string[];
+  readonly backend: Backend;
+  readonly health: HealthSources;
+  readonly log: Logger;
+}
+
+class ScrapeReader extends MetricReader {
+  protected async onForceFlush(): Promise<void> {}
+  protected async onShutdown(): Promise<void> {}
+}
+
+/** Everything that leaves the collector: its log, finding events, pushed metrics and scraped ones. */
+export class Outputs implements EngineListener {
+  readonly health: HealthMetrics;
+  readonly #log: Logger;
+  readonly #slices: readonly string[];
+  readonly #resource: Resource;
+  readonly #scrapes = new ScrapeReader();
+  readonly #meters: MeterProvider;
+  readonly #runs: RunMetrics;
+  readonly #outbox: Outbox | undefined;
+
+  constructor({ rules, slices, backend, health, log }: OutputOptions) {
+    this.#log = log;
+    this.#slices = slices;
+    this.#resource = resourceFromAttributes({
+      "service.name": "railspan",
+      "service.instance.id": randomUUID(),
+    }).merge(detectResources({ detectors: [envDetector] }));
+    const readers: MetricReader[] = [this.#scrapes];
+    if (backend.metrics) {
+      const exportIntervalMillis =
+        getNumberFromEnv("OTEL_METRIC_EXPORT_INTERVAL") || DEFAULT_METRIC_INTERVAL_MS;
+      readers.push(new PeriodicExportingMetricReader({ exporter: backend.metrics, exportIntervalMillis }));
+      setGlobalErrorHandler((error) => log.warn({ cause: String(error) }, "metrics were not exported"));
+    }
+    this.#meters = new MeterProvider({
+      resource: this.#resource,
+      readers,
+      views: [{ instrumentName: "*", aggregationCardinalityLimit: MAX_SERIES_PER_METRIC }],
+    });
+    const meter = this.#meters.getMeter("railspan");
+    this.#runs = new RunMetrics(meter, rules, slices);
+    this.health = createHealthMetrics(meter, health);
+    this.#outbox =
+      backend.logs &&
+      new Outbox(backend.logs, log, (count, reason) => this.health.droppedFindings.add(count, { reason }));
+  }
+
+  onFinding(change: FindingChange, finding: Finding): void {
+    const { id, rule, reason, traceId, spanId } = finding;
+    this.#runs.recordFinding(change, finding);
+    this.#outbox?.add(toEvent(change, finding, this.#resource, this.#slices));
+    this.#log[levelOf(change, finding)](
+      {
+        finding: id,
+        rule: rule.id,
+        verdict: labelOf(change, finding),
+        reason,
+        trace_id: traceId,
+        span_id: spanId,
+      },
+      "%s",
+      messageOf(change, finding),
+    );
+  }
+
+  onRun(report: RunReport, previous: Verdict | undefined): void {
+    this.#runs.recordRun(report, previous);
+  }
+
+  onTask(run: RunIdentity, success: boolean): void {
+    this.#runs.recordTask(run, success);
+  }
+
+  async prometheusText(): Promise<string> {
+    const { resourceMetrics } = await this.#scrapes.collect();
+    return new PrometheusSerializer(undefined, false, undefined, false, true).serialize(resourceMetrics);
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled([
+      this.#outbox?.close(SHUTDOWN_MS),
+      this.#meters.shutdown({ timeoutMillis: SHUTDOWN_MS }),
+    ]);
+  }
+}

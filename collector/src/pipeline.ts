@@ -1,0 +1,91 @@
+import { Engine, type RuleSet } from "@railspan/core";
+import {
+  DecodeError,
+  decodeJsonTraces,
+  decodeProtobufTraces,
+  type Encoding,
+  type PartialSuccess,
+  parseRequest,
+  type Signal,
+} from "@railspan/otlp";
+import type { Logger } from "pino";
+import { Clock } from "./clock.ts";
+import type { Config } from "./config.ts";
+import type { Backend } from "./outputs/backend.ts";
+import { Outputs } from "./outputs/outputs.ts";
+import { Refusal } from "./receivers/intake.ts";
+
+const TICK_MS = 100;
+/** A sender that is wrong once is wrong in every request. The counters have the full numbers. */
+const COMPLAINT_INTERVAL_MS = 10_000;
+
+const utf8 = new TextDecoder();
+
+/** From a request's bytes to the outputs. */
+export class Pipeline {
+  readonly outputs: Outputs;
+  readonly #engine: Engine;
+  readonly #log: Logger;
+  readonly #clock = new Clock();
+  readonly #ticker: NodeJS.Timeout;
+  readonly #lastComplaintMs = new Map<string, number>();
+
+  constructor(rules: RuleSet, config: Config, backend: Backend, log: Logger) {
+    this.#log = log;
+    const health = {
+      retainedBytes: () => this.#engine.stats.retainedBytes,
+      evictedConversations: () => this.#engine.stats.evictedConversations,
+    };
+    this.outputs = new Outputs({ rules, slices: config.slices, backend, health, log });
+    this.#engine = new Engine(rules, this.outputs, config);
+    this.#ticker = setInterval(() => this.#guarded(() => this.#engine.advance(this.#clock.now())), TICK_MS);
+  }
+
+  take(signal: Signal, encoding: Encoding, body: Buffer): PartialSuccess {
+    if (signal !== "traces") {
+      return { rejectedCount: 0, problem: `Railspan reads only traces and has discarded these ${signal}` };
+    }
+    const decoded =
+      encoding === "json" && body.length > 0
+        ? decodeJsonTraces(parseRequest(utf8.decode(body)))
+        : decodeProtobufTraces(body);
+    this.#engine.ingest(decoded.spans, this.#clock.now());
+    this.outputs.health.spans.add(decoded.spans.length);
+    if (decoded.rejectedCount > 0) this.outputs.health.rejectedSpans.add(decoded.rejectedCount);
+    if (decoded.problem !== undefined)
+      this.#complain("partial", decoded.problem, "a request was partly accepted");
+    return decoded;
+  }
+
+  refuse(error: unknown): Refusal {
+    const refusal = error instanceof DecodeError ? new Refusal("undecodable", error.message) : error;
+    if (!(refusal instanceof Refusal)) {
+      this.#log.error({ err: error }, "a request failed");
+      return this.refuse(new Refusal("internal", "the collector failed on this request; see its log"));
+    }
+    this.outputs.health.refusedRequests.add(1, { reason: refusal.reason });
+    this.#complain(refusal.reason, refusal.message, "a request was refused");
+    return refusal;
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#ticker);
+    this.#guarded(() => this.#engine.stop());
+    await this.outputs.close();
+  }
+
+  #guarded(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      this.#log.error({ err: error }, "evaluation failed");
+    }
+  }
+
+  #complain(topic: string, cause: string, message: string): void {
+    const nowMs = this.#clock.now();
+    if (nowMs - (this.#lastComplaintMs.get(topic) ?? -Infinity) < COMPLAINT_INTERVAL_MS) return;
+    this.#lastComplaintMs.set(topic, nowMs);
+    this.#log.warn({ cause }, message);
+  }
+}

@@ -1,0 +1,41 @@
+import { styleText } from "node:util";
+import type { RuleSet } from "@railspan/core";
+import { type Format, plain } from "./format.ts";
+import { describeRun, type Paint } from "./run-text.ts";
+
+const paint: Paint = (style, text) =>
+  process.stdout.isTTY && process.stdout.hasColors() ? styleText(style, text) : text;
+
+const HEADINGS = { fail: paint("red", "FAIL"), unknown: paint("yellow", "UNKNOWN"), pass: "PASS" };
+
+export function textFormat({ rules }: RuleSet): Format {
+  const tallies = new Map<string, { fail: number; unknown: number }>();
+  return {
+    run(report) {
+      for (const { rule, verdict } of report.findings) {
+        const tally = tallies.get(rule.id) ?? { fail: 0, unknown: 0 };
+        tally[verdict]++;
+        tallies.set(rule.id, tally);
+      }
+      // Without rules, the steps are all there is to show.
+      if (report.findings.length === 0 && rules.length > 0) return "";
+      const conversation =
+        report.conversationId === undefined ? "" : `  conversation ${plain(report.conversationId, 100)}`;
+      const heading = rules.length > 0 ? HEADINGS[report.verdict] : "RUN";
+      return `${heading} ${plain(report.id, 200)}${conversation}\n${describeRun(report, paint)}\n\n`;
+    },
+    end({ pass, fail, unknown }) {
+      const total = pass + fail + unknown;
+      const runs = `${total} ${total === 1 ? "run" : "runs"}`;
+      if (rules.length === 0) return `${runs}, not judged: give rules with --rules PATH.\n`;
+      const width = Math.max(...[...tallies.keys()].map((id) => id.length));
+      const rows = rules.flatMap(({ id }) => {
+        const counts = Object.entries(tallies.get(id) ?? {}).filter(([, count]) => count > 0);
+        return counts.length === 0
+          ? []
+          : `${id.padEnd(width)}  ${counts.map(([verdict, count]) => `${count} ${verdict}`).join(", ")}\n`;
+      });
+      return `${rows.join("")}${rows.length > 0 ? "\n" : ""}${runs}: ${pass} passed, ${fail} failed, ${unknown} unknown.\n`;
+    },
+  };
+}

@@ -1,0 +1,74 @@
+import { readFileSync } from "node:fs";
+import { InvalidFileError } from "@railspan/core";
+import { UnreadableFileError } from "@railspan/otlp";
+import { Command, CommanderError, Option } from "commander";
+import type { CheckOptions } from "./check/check.ts";
+import { EXIT, UsageError } from "./exit.ts";
+import type { ServeOptions } from "./serve.ts";
+
+function createProgram(): Command {
+  const manifest: { version: string } = JSON.parse(
+    readFileSync(new URL("../package.json", import.meta.url), "utf8"),
+  );
+  const program = new Command("railspan")
+    .description("Grades the path an AI agent takes.")
+    .version(manifest.version)
+    .exitOverride();
+  const rules = (): Option =>
+    new Option("--rules <path>", "a rule file, or a folder of them; may be repeated").argParser(
+      (path, earlier: string[] = []) => [...earlier, path],
+    );
+
+  // Each command is loaded on demand, so that `check` does not start up a gRPC library.
+  program
+    .command("check")
+    .description("judge recorded runs")
+    .argument("<file...>", "OTLP/JSON files and OpenAI-form chat logs")
+    .addOption(rules())
+    .addOption(
+      new Option("--format <format>", "what to print").choices(["text", "jsonl", "junit"]).default("text"),
+    )
+    .addHelpText(
+      "after",
+      "\nExit code: 0 all passed, 1 a run failed, 2 bad input, 3 something is unknown or no run was found.",
+    )
+    .action(async (files: string[], options: CheckOptions) => {
+      process.exitCode = await (await import("./check/check.ts")).check(files, options);
+    });
+
+  program
+    .command("serve")
+    .description("receive spans over OTLP, judge runs as they go, and export findings and metrics")
+    .addOption(rules().makeOptionMandatory())
+    .option("--config <file>", "timing, slices and limits, in YAML")
+    .option("--data <dir>", "reserved for durable state; the collector keeps its state in memory")
+    .option("--http <host:port>", "OTLP over HTTP", "127.0.0.1:4318")
+    .option("--grpc <host:port>", "OTLP over gRPC", "127.0.0.1:4317")
+    .option("--admin <host:port>", "/healthz, /readyz and /metrics", "127.0.0.1:4319")
+    .addOption(new Option("--log-level <level>").choices(["info", "warn", "error", "silent"]).default("info"))
+    .addHelpText(
+      "after",
+      "\nOTEL_EXPORTER_OTLP_ENDPOINT and its companions pick a backend. Without one, nothing is exported.",
+    )
+    .action(async (options: ServeOptions) => (await import("./serve.ts")).serve(options));
+  return program;
+}
+
+export async function main(argv: readonly string[]): Promise<void> {
+  // A reader such as `head` may leave early. The exit code still has to be the verdict.
+  process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+    if (error.code !== "EPIPE") throw error;
+  });
+  try {
+    await createProgram().parseAsync(argv);
+  } catch (error) {
+    // Whatever went wrong, the exit code must not read as "a run failed".
+    process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? EXIT.passed : EXIT.badInput;
+    if (error instanceof CommanderError) return;
+    const isExpected =
+      error instanceof UsageError ||
+      error instanceof InvalidFileError ||
+      error instanceof UnreadableFileError;
+    console.error(isExpected ? error.message : error);
+  }
+}

@@ -1,0 +1,149 @@
+import { type Attributes, type Json, MAX_JSON_DEPTH } from "@railspan/core";
+import { type Decoded, messageOf, toInteger } from "../decoded.ts";
+import { delimited, fixed64, varint, type Wire } from "./wire.ts";
+
+const KEY = delimited(1);
+const VALUE = delimited(2);
+const ITEMS = delimited(1);
+
+const STRING_VALUE = delimited(1);
+const BOOL_VALUE = varint(2);
+const INT_VALUE = varint(3);
+const DOUBLE_VALUE = fixed64(4);
+const ARRAY_VALUE = delimited(5);
+const MAP_VALUE = delimited(6);
+const BYTES_VALUE = delimited(7);
+
+/** The keys of many attribute lists, each with the place of its value, which is decoded when asked for. */
+export class AttributeTable {
+  readonly wire: Wire;
+  readonly keys: string[] = [];
+  /** A start and an end for each key. */
+  readonly #bounds: number[] = [];
+  readonly #decoded: Decoded;
+
+  constructor(wire: Wire, decoded: Decoded) {
+    this.wire = wire;
+    this.#decoded = decoded;
+  }
+
+  /** Reads the KeyValue that runs from the reader's position to `end`. Returns false if it is malformed. */
+  add(end: number): boolean {
+    const { wire } = this;
+    const { reader } = wire;
+    let key = "";
+    let valueStart = 0;
+    let valueEnd = 0;
+    try {
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        if (tag === KEY) key = wire.key(end);
+        else if (tag === VALUE) {
+          valueEnd = wire.enter(end);
+          valueStart = reader.pos;
+          reader.pos = valueEnd;
+        } else wire.skip(tag, end);
+      }
+    } catch (error) {
+      this.#warn(key, error);
+      reader.pos = end;
+      return false;
+    }
+    this.keys.push(key);
+    this.#bounds.push(valueStart, valueEnd);
+    return true;
+  }
+
+  valueAt(index: number): Json | undefined {
+    try {
+      return readValue(this.wire, this.#bounds[2 * index]!, this.#bounds[2 * index + 1]!, 0);
+    } catch (error) {
+      this.#warn(this.keys[index]!, error);
+      return undefined;
+    }
+  }
+
+  #warn(key: string, error: unknown): void {
+    this.#decoded.warn(`attribute "${key.slice(0, 100)}" was ignored: ${messageOf(error)}`);
+  }
+}
+
+export class WireAttributes implements Attributes {
+  readonly #table: AttributeTable;
+  readonly #from: number;
+  readonly #to: number;
+
+  /** The table's entries from `from` to its present end. */
+  constructor(table: AttributeTable, from: number) {
+    this.#table = table;
+    this.#from = from;
+    this.#to = table.keys.length;
+  }
+
+  get(key: string): Json | undefined {
+    const { keys } = this.#table;
+    for (let index = this.#to - 1; index >= this.#from; index--) {
+      if (keys[index] === key) return this.#table.valueAt(index);
+    }
+    return undefined;
+  }
+
+  keys(): string[] {
+    return this.#table.keys.slice(this.#from, this.#to);
+  }
+}
+
+/** Reads an AnyValue. An empty one has no value. */
+export function readValue(wire: Wire, start: number, end: number, depth: number): Json | undefined {
+  if (depth > MAX_JSON_DEPTH) throw new RangeError(`it nests deeper than ${MAX_JSON_DEPTH} levels`);
+  const { reader } = wire;
+  let value: Json | undefined;
+  reader.pos = start;
+  while (reader.pos < end) {
+    const tag = reader.uint32();
+    if (tag === STRING_VALUE) value = wire.text(end);
+    else if (tag === INT_VALUE) value = readInteger(wire, end);
+    else if (tag === BOOL_VALUE) value = reader.bool();
+    else if (tag === DOUBLE_VALUE) value = reader.double();
+    else if (tag === BYTES_VALUE) value = Buffer.from(reader.bytes()).toString("base64");
+    else if (tag === ARRAY_VALUE) value = readArray(wire, wire.enter(end), depth);
+    else if (tag === MAP_VALUE) value = readMap(wire, wire.enter(end), depth);
+    else wire.skip(tag, end);
+  }
+  if (reader.pos > end) throw new RangeError("its value is cut short");
+  return value;
+}
+
+function readInteger({ reader }: Wire, end: number): number | bigint {
+  // Four bytes hold 28 bits, which spares nearly every count the 64-bit path.
+  return end - reader.pos <= 4 ? reader.uint32() : toInteger(BigInt(String(reader.int64() as unknown)));
+}
+
+function readArray(wire: Wire, end: number, depth: number): Json[] {
+  const items: Json[] = [];
+  wire.forEach(ITEMS, wire.reader.pos, end, (from, to) =>
+    items.push(readValue(wire, from, to, depth + 1) ?? null),
+  );
+  return items;
+}
+
+function readMap(wire: Wire, end: number, depth: number): Json {
+  const entries: [string, Json][] = [];
+  wire.forEach(ITEMS, wire.reader.pos, end, (from, to) => {
+    const entry: [string, Json] = ["", null];
+    wire.forEach(
+      KEY,
+      from,
+      to,
+      (start, stop) => (entry[0] = Buffer.from(wire.reader.raw(start, stop)).toString()),
+    );
+    wire.forEach(
+      VALUE,
+      from,
+      to,
+      (start, stop) => (entry[1] = readValue(wire, start, stop, depth + 1) ?? null),
+    );
+    entries.push(entry);
+  });
+  return Object.fromEntries(entries);
+}

@@ -1,0 +1,19 @@
+import type { HrTime } from "@opentelemetry/api";
+
+let offsetMs = performance.timeOrigin;
+
+/**
+ * The wall clock to the microsecond. OpenTelemetry rounds start times down to the millisecond, which
+ * cannot tell two quick calls in a row from two made at once.
+ */
+export function now(): HrTime {
+  const wallMs = Date.now();
+  let timeMs = performance.now() + offsetMs;
+  // The monotonic clock misses suspends and corrections of the wall clock, so it is kept beside that.
+  const driftMs =
+    timeMs < wallMs ? timeMs - wallMs : timeMs > wallMs + 1 ? Math.max(0, timeMs - Date.now() - 1) : 0;
+  offsetMs -= driftMs;
+  timeMs -= driftMs;
+  const seconds = Math.floor(timeMs / 1000);
+  return [seconds, Math.floor((timeMs - seconds * 1000) * 1e6)];
+}
