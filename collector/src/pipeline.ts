@@ -1,4 +1,4 @@
-import { Engine, type RuleSet } from "@railspan/core";
+import { Engine, type RuleSet, type SpanBatch } from "@railspan/core";
 import {
   DecodeError,
   decodeJsonTraces,
@@ -36,8 +36,8 @@ export class Pipeline {
       retainedBytes: () => this.#engine.stats.retainedBytes,
       evictedConversations: () => this.#engine.stats.evictedConversations,
     };
-    this.outputs = new Outputs({ rules, slices: config.slices, backend, health, log });
-    this.#engine = new Engine(rules, this.outputs, config);
+    this.outputs = new Outputs({ slices: config.slices, backend, health, log });
+    this.#engine = new Engine(rules, (event) => this.outputs.take(event), config);
     this.#ticker = setInterval(() => this.#guarded(() => this.#engine.advance(this.#clock.now())), TICK_MS);
   }
 
@@ -45,11 +45,11 @@ export class Pipeline {
     if (signal !== "traces") {
       return { rejectedCount: 0, problem: `Railspan reads only traces and has discarded these ${signal}` };
     }
-    const decoded =
+    const decoded: SpanBatch & PartialSuccess =
       encoding === "json" && body.length > 0
         ? decodeJsonTraces(parseRequest(utf8.decode(body)))
         : decodeProtobufTraces(body);
-    this.#engine.ingest(decoded.spans, this.#clock.now());
+    this.#engine.ingest(decoded, this.#clock.now());
     this.outputs.health.spans.add(decoded.spans.length);
     if (decoded.rejectedCount > 0) this.outputs.health.rejectedSpans.add(decoded.rejectedCount);
     if (decoded.problem !== undefined)

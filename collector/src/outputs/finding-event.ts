@@ -38,7 +38,7 @@ export function toEvent(
   resource: Resource,
   slices: readonly string[],
 ): ReadableLogRecord {
-  const { rule, run, step } = finding;
+  const { rule, run } = finding;
   const level = levelOf(change, finding);
   const message = messageOf(change, finding);
   const time = millisToHrTime(Date.now());
@@ -61,7 +61,7 @@ export function toEvent(
   setName("railspan.service", run.service);
   setName("gen_ai.agent.name", run.agent);
   setName("gen_ai.conversation.id", run.conversationId);
-  setName("gen_ai.tool.name", step?.kind === "tool" && !step.gap ? step.name : undefined);
+  setName("gen_ai.tool.name", finding.tool);
   for (const [index, key] of slices.entries()) setName(key, run.slices[index]);
 
   return {

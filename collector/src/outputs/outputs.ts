@@ -8,15 +8,7 @@ import {
   resourceFromAttributes,
 } from "@opentelemetry/resources";
 import { MeterProvider, MetricReader, PeriodicExportingMetricReader } from "@opentelemetry/sdk-metrics";
-import type {
-  EngineListener,
-  Finding,
-  FindingChange,
-  RuleSet,
-  RunIdentity,
-  RunReport,
-  Verdict,
-} from "@railspan/core";
+import type { EngineEvent } from "@railspan/core";
 import type { Logger } from "pino";
 import type { Backend } from "./backend.ts";
 import { labelOf, levelOf, messageOf, toEvent } from "./finding-event.ts";
@@ -29,7 +21,6 @@ const MAX_SERIES_PER_METRIC = 20_000;
 const SHUTDOWN_MS = 5000;
 
 export interface OutputOptions {
-  readonly rules: RuleSet;
   readonly slices: readonly string[];
   readonly backend: Backend;
   readonly health: HealthSources;
@@ -42,7 +33,7 @@ class ScrapeReader extends MetricReader {
 }
 
 /** Everything that leaves the collector: its log, finding events, pushed metrics and scraped ones. */
-export class Outputs implements EngineListener {
+export class Outputs {
   readonly health: HealthMetrics;
   readonly #log: Logger;
   readonly #slices: readonly string[];
@@ -52,7 +43,7 @@ export class Outputs implements EngineListener {
   readonly #runs: RunMetrics;
   readonly #outbox: Outbox | undefined;
 
-  constructor({ rules, slices, backend, health, log }: OutputOptions) {
+  constructor({ slices, backend, health, log }: OutputOptions) {
     this.#log = log;
     this.#slices = slices;
     this.#resource = resourceFromAttributes({
@@ -72,16 +63,18 @@ export class Outputs implements EngineListener {
       views: [{ instrumentName: "*", aggregationCardinalityLimit: MAX_SERIES_PER_METRIC }],
     });
     const meter = this.#meters.getMeter("railspan");
-    this.#runs = new RunMetrics(meter, rules, slices);
+    this.#runs = new RunMetrics(meter, slices);
     this.health = createHealthMetrics(meter, health);
     this.#outbox =
       backend.logs &&
       new Outbox(backend.logs, log, (count, reason) => this.health.droppedFindings.add(count, { reason }));
   }
 
-  onFinding(change: FindingChange, finding: Finding): void {
+  take(event: EngineEvent): void {
+    this.#runs.record(event);
+    if (event.type !== "finding") return;
+    const { change, finding } = event;
     const { id, rule, reason, traceId, spanId } = finding;
-    this.#runs.recordFinding(change, finding);
     this.#outbox?.add(toEvent(change, finding, this.#resource, this.#slices));
     this.#log[levelOf(change, finding)](
       {
@@ -92,17 +85,8 @@ export class Outputs implements EngineListener {
         trace_id: traceId,
         span_id: spanId,
       },
-      "%s",
       messageOf(change, finding),
     );
-  }
-
-  onRun(report: RunReport, previous: Verdict | undefined): void {
-    this.#runs.recordRun(report, previous);
-  }
-
-  onTask(run: RunIdentity, success: boolean): void {
-    this.#runs.recordTask(run, success);
   }
 
   async prometheusText(): Promise<string> {

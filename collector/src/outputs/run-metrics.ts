@@ -1,16 +1,5 @@
 import type { Counter, Histogram, Meter } from "@opentelemetry/api";
-import {
-  conductOf,
-  type Finding,
-  type FindingChange,
-  type RunIdentity,
-  type RuleSet,
-  type RunReport,
-  type Step,
-  totalsOf,
-  type Unknown,
-  type Verdict,
-} from "@railspan/core";
+import type { EngineEvent, Finding, FindingChange, RunSummary, Unknown } from "@railspan/core";
 import { CappedValues, type Labels, RunLabels } from "./labels.ts";
 
 /** 1, 2, 5, 10, 20, 50 and so on. */
@@ -55,18 +44,26 @@ function createInstruments(meter: Meter) {
 
 /** What an agent dashboard shows: findings as they are sent, and each run when it closes. */
 export class RunMetrics {
-  readonly #rules: RuleSet;
   readonly #labels: RunLabels;
   readonly #tools = new CappedValues();
   readonly #instruments: ReturnType<typeof createInstruments>;
 
-  constructor(meter: Meter, rules: RuleSet, slices: readonly string[]) {
-    this.#rules = rules;
+  constructor(meter: Meter, slices: readonly string[]) {
     this.#labels = new RunLabels(slices);
     this.#instruments = createInstruments(meter);
   }
 
-  recordFinding(change: FindingChange, { rule, verdict, reason, run }: Finding): void {
+  record(event: EngineEvent): void {
+    const { revisions, tasks } = this.#instruments;
+    if (event.type === "finding") this.#recordFinding(event.change, event.finding);
+    else if (event.type === "run_closed") this.#recordRun(event.summary);
+    else if (event.type === "task")
+      tasks.add(1, { ...this.#labels.of(event.run), success: String(event.success) });
+    else
+      revisions.add(1, { ...this.#labels.of(event.run), previous: event.previous, verdict: event.verdict });
+  }
+
+  #recordFinding(change: FindingChange, { rule, verdict, reason, run }: Finding): void {
     if (change === "revised") return;
     const labels = { ...this.#labels.of(run), rule: rule.id, kind: rule.kind, severity: rule.severity };
     if (change === "retracted") this.#instruments.retractions.add(1, { ...labels, verdict });
@@ -74,41 +71,27 @@ export class RunMetrics {
     else this.#instruments.unknowns.add(1, { ...labels, reason });
   }
 
-  recordRun(report: RunReport, previous: Verdict | undefined): void {
-    const labels = this.#labels.of(report);
-    if (previous !== undefined) {
-      this.#instruments.revisions.add(1, { ...labels, previous, verdict: report.verdict });
-      return;
-    }
-    this.#instruments.runs.add(1, { ...labels, verdict: report.verdict });
+  #recordRun({ run, verdict, totals, conduct }: RunSummary): void {
+    const instruments = this.#instruments;
+    const labels = this.#labels.of(run);
+    instruments.runs.add(1, { ...labels, verdict });
+    recordIfKnown(instruments.steps, totals.steps, labels);
+    recordIfKnown(instruments.duration, totals.durationSeconds, labels);
+    recordIfKnown(instruments.tokens, totals.tokens, labels);
+    recordIfKnown(instruments.cost, totals.costUsd, labels);
 
-    const totals = totalsOf(report.steps, this.#rules.pricing);
-    recordIfKnown(this.#instruments.steps, totals.steps, labels);
-    recordIfKnown(this.#instruments.duration, totals.durationSeconds, labels);
-    recordIfKnown(this.#instruments.tokens, totals.tokens, labels);
-    recordIfKnown(this.#instruments.cost, totals.costUsd, labels);
-    this.#recordConduct(
-      report.steps.filter((step) => step.kind === "tool" && step.happened),
-      labels,
-    );
-  }
-
-  recordTask(run: RunIdentity, success: boolean): void {
-    this.#instruments.tasks.add(1, { ...this.#labels.of(run), success: String(success) });
-  }
-
-  #recordConduct(calls: readonly Step[], labels: Labels): void {
-    if (calls.length === 0) return;
-    const { failedCalls, invalidCalls, duplicateCalls, recoveredCalls, hasLoop } = conductOf(calls);
-    const ofTool = (call: Step): Labels => ({ ...labels, tool: this.#tools.admit(call.name) });
-    this.#instruments.calls.add(calls.length, labels);
-    if (hasLoop) this.#instruments.loops.add(1, labels);
-    // An invalid call's name may be the model's invention, which must not use up the cap.
-    if (invalidCalls.length > 0) this.#instruments.invalid.add(invalidCalls.length, labels);
-    for (const call of duplicateCalls) this.#instruments.duplicates.add(1, ofTool(call));
-    for (const call of failedCalls) {
-      const toolLabels = call.invalid ? { ...labels, tool: "_invalid" } : ofTool(call);
-      this.#instruments.errors.add(1, { ...toolLabels, recovered: String(recoveredCalls.has(call)) });
+    if (conduct.callCount > 0) instruments.calls.add(conduct.callCount, labels);
+    if (conduct.hasLoop) instruments.loops.add(1, labels);
+    for (const tool of conduct.duplicateCalls)
+      instruments.duplicates.add(1, { ...labels, tool: this.#tools.admit(tool) });
+    for (const { tool, invalid, recovered } of conduct.failedCalls) {
+      if (invalid) instruments.invalid.add(1, labels);
+      // An invalid call's name may be the model's invention, which must not use up the cap.
+      instruments.errors.add(1, {
+        ...labels,
+        tool: invalid ? "_invalid" : this.#tools.admit(tool),
+        recovered: String(recovered),
+      });
     }
   }
 }

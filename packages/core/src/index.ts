@@ -1,12 +1,20 @@
 export { ChatLogError, observeChatLog } from "./dialects/chat-log.ts";
-export { Engine, type EngineListener } from "./engine/engine.ts";
-export type { Finding, FindingChange, RunIdentity, RunReport, Verdict } from "./engine/report.ts";
+export { Engine } from "./engine/engine.ts";
+export type {
+  EngineEvent,
+  Finding,
+  FindingChange,
+  ReportedFinding,
+  RunIdentity,
+  RunReport,
+  RunSummary,
+  Verdict,
+} from "./engine/report.ts";
 export { DEFAULT_SETTINGS, type Settings } from "./engine/settings.ts";
 export { compileRules, type RuleFile } from "./rules/compile.ts";
 export type { Rule, Severity } from "./rules/rule.ts";
 export type { RuleSet } from "./rules/rule-set.ts";
-export type { Attributes, Span, SpanEvent } from "./span.ts";
-export { conductOf } from "./trajectory/conduct.ts";
+export type { Attributes, KeptSpans, Span, SpanBatch, SpanEvent } from "./span.ts";
 export { finalTextOf } from "./trajectory/ending.ts";
 export type { Step } from "./trajectory/step.ts";
 export { totalsOf } from "./trajectory/totals.ts";

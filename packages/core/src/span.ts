@@ -30,6 +30,18 @@ export interface Span {
   readonly resource: Attributes;
 }
 
+/** A compact copy of some spans, from which they can be read again. */
+export interface KeptSpans {
+  readonly byteLength: number;
+  read(): readonly Span[];
+}
+
+export interface SpanBatch<S extends Span = Span> {
+  readonly spans: readonly S[];
+  /** Copies some of the batch's spans. Without it, their runs take more memory while they are remembered. */
+  keep?(spans: readonly S[]): KeptSpans;
+}
+
 export function textAttribute(attributes: Attributes, key: string): string | undefined {
   const value = attributes.get(key);
   if (typeof value === "string") return value === "" ? undefined : value;

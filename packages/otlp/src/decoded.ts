@@ -1,18 +1,19 @@
-import type { Span } from "@railspan/core";
+import type { KeptSpans, Span, SpanBatch } from "@railspan/core";
 
 /** The request as a whole cannot be read. */
 export class DecodeError extends Error {}
 
 /** What could be read of a request. A bad span or attribute costs only itself. */
-export class Decoded {
-  readonly spans: Span[] = [];
+export class Decoded<S extends Span = Span> implements SpanBatch<S> {
+  readonly spans: S[] = [];
+  keep?: (spans: readonly S[]) => KeptSpans;
   rejectedCount = 0;
   /** The first thing that was wrong, for the sender. */
   problem: string | undefined;
   #seenCount = 0;
 
   /** Keeps the span that `read` returns, or counts it as rejected if `read` throws. */
-  addSpan(read: () => Span): void {
+  addSpan(read: () => S): void {
     this.#seenCount++;
     try {
       this.spans.push(checked(read()));
@@ -36,7 +37,7 @@ export const NO_SPAN_ID = "0".repeat(16);
 /** No real span runs from 1970 to a year after 2001. */
 const YEAR_2001_MS = 1e12;
 
-function checked(span: Span): Span {
+function checked<S extends Span>(span: S): S {
   if (span.traceId.length !== 32 || span.traceId === NO_TRACE_ID)
     throw new Error("it has no 16-byte trace id");
   if (span.spanId.length !== 16 || span.spanId === NO_SPAN_ID) throw new Error("it has no 8-byte span id");
@@ -56,4 +57,13 @@ export function hasRemoteParent(flags: number): boolean {
 
 export function toInteger(value: bigint): number | bigint {
   return Number.isSafeInteger(Number(value)) ? Number(value) : value;
+}
+
+/** Where a decoder says that it ignored something. */
+export type Warnings = Pick<Decoded, "warn">;
+
+/** A resource is shared by its request's spans, so each kept span pays its share. */
+export function resourceBytesPerSpan(decoded: { readonly spans: readonly Span[] }): number {
+  const keyCount = [...(decoded.spans[0]?.resource.keys() ?? [])].length;
+  return (200 + 150 * keyCount) / Math.max(1, decoded.spans.length);
 }

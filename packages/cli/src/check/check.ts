@@ -45,7 +45,7 @@ async function* judgeFiles(files: readonly string[], rules: RuleSet): AsyncGener
   const engine = new Engine(rules);
   for (const file of files) {
     for await (const item of readTraceFile(file)) {
-      if (item.kind === "spans") engine.ingest(item.spans, 0);
+      if (item.kind === "spans") engine.ingest({ spans: item.spans }, 0);
       else yield* judgeChatLog(file, item, rules);
     }
   }

@@ -1,4 +1,4 @@
-import { type Finding, type RunReport, type Step, stringifyJson, Unknown } from "@railspan/core";
+import { type ReportedFinding, type RunReport, type Step, stringifyJson, Unknown } from "@railspan/core";
 import { plain, toolCallsOf } from "./format.ts";
 
 export type Paint = (style: "red" | "yellow" | "dim" | "bold", text: string) => string;
@@ -11,7 +11,7 @@ const INDENT = " ".repeat(8);
 
 /** A run as a short list of steps, each finding under the step it is about. */
 export function describeRun(report: RunReport, paint: Paint): string {
-  const findingsAt = new Map<Step | undefined, Finding[]>();
+  const findingsAt = new Map<Step | undefined, ReportedFinding[]>();
   for (const finding of report.findings) {
     const step = finding.step?.gap ? undefined : finding.step;
     findingsAt.set(step, [...(findingsAt.get(step) ?? []), finding]);
@@ -52,13 +52,13 @@ export function describeRun(report: RunReport, paint: Paint): string {
   return lines.join("\n");
 }
 
-function markOf(findings: readonly Finding[], paint: Paint): string {
+function markOf(findings: readonly ReportedFinding[], paint: Paint): string {
   const binding = findings.filter(({ rule }) => rule.kind !== "efficiency");
   if (binding.some(({ verdict }) => verdict === "fail")) return paint("red", "✗");
   return paint("yellow", binding.length > 0 ? "?" : "~");
 }
 
-function explain({ rule, verdict, message }: Finding, paint: Paint): string[] {
+function explain({ rule, verdict, message }: ReportedFinding, paint: Paint): string[] {
   const isTracked = rule.kind === "efficiency";
   const name = paint(
     verdict === "fail" && !isTracked ? "red" : "yellow",

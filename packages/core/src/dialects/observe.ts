@@ -13,7 +13,18 @@ export interface Interests {
   watchesEvent(name: string): boolean;
 }
 
-export function observe(span: Span, interests: Interests): Observation {
+export function observeAll(spans: readonly Span[], interests: Interests): Observation[] {
+  const observations: Observation[] = [];
+  for (const span of spans) {
+    const seen = observe(span, interests);
+    observations.push(seen);
+    if (span.events.length > 0)
+      for (const event of observeEvents(span, seen, interests)) observations.push(event);
+  }
+  return observations;
+}
+
+function observe(span: Span, interests: Interests): Observation {
   const { attributes } = span;
   const seen = readGenAi(span) ?? readRailspan(span) ?? new Observation(span, "other", "");
   seen.service = textAttribute(span.resource, "service.name") ?? "";
@@ -36,7 +47,7 @@ export function observe(span: Span, interests: Interests): Observation {
 }
 
 /** A span event is a step when a rule names it. Its attributes are the step's `args`. */
-export function observeEvents(span: Span, parent: Observation, interests: Interests): Observation[] {
+function observeEvents(span: Span, parent: Observation, interests: Interests): Observation[] {
   return span.events.flatMap((event: SpanEvent, index) => {
     if (event.name !== OUTCOME_EVENT && !interests.watchesEvent(event.name)) return [];
     const position = {

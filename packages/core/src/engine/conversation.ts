@@ -1,3 +1,4 @@
+import type { Ending } from "../rules/rule.ts";
 import type { RuleSet } from "../rules/rule-set.ts";
 import { type Replay, recall } from "../trajectory/recall.ts";
 import { compareNodes } from "../trajectory/span-node.ts";
@@ -6,6 +7,7 @@ import type { Unknown } from "../values/unknown.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Run } from "./run.ts";
 import { Scope, type ScopeOwner } from "./scope.ts";
+import type { Alarm, Sleeper } from "./timers.ts";
 
 /** A history is compared with this many times as many of the latest known steps. */
 const KNOWN_PER_REPLAYED = 4;
@@ -20,8 +22,11 @@ export class Conversation implements ScopeOwner {
   /** Until then, a count may hold a span that proves to be a roll-up or a double. */
   doubtUntilMs = 0;
   isConcluded = false;
-  isForgotten = false;
-  wakesAtMs = Infinity;
+  isRemoved = false;
+  /** It got a span after it was put away. */
+  hasResumed = false;
+  lease: Sleeper | undefined;
+  alarm: Alarm | undefined;
   readonly #rules: RuleSet;
   #changedFromMs = Infinity;
   #hasReplays = false;
@@ -40,6 +45,16 @@ export class Conversation implements ScopeOwner {
     return (agentRuns.length > 0 ? agentRuns : this.runs).reduce((last, run) =>
       compareRuns(run, last) > 0 ? run : last,
     );
+  }
+
+  /** Everything in it that can wait for a time. */
+  get sleepers(): Sleeper[] {
+    const sleepers: Sleeper[] = [this];
+    for (const run of this.runs) {
+      sleepers.push(run);
+      if (run.entries) for (const entry of run.entries) sleepers.push(entry);
+    }
+    return sleepers;
   }
 
   add(step: Step): void {
@@ -79,20 +94,8 @@ export class Conversation implements ScopeOwner {
   /** `interruption` is why the conversation is concluded before it is over, if it is. */
   conclude(interruption?: Unknown): void {
     this.isConcluded = true;
-    const runs = this.runs.filter((run) => run.isAgentRun);
-    if (runs.length === 0) return;
-    const incomplete = runs.filter((run) => run.missingAfter() !== undefined);
-    const all = this.runs;
-    let steps: readonly Step[] | undefined;
-    this.scope.conclude({
-      mayResume: this.id !== undefined,
-      get steps() {
-        return (steps ??= all.flatMap((run) => run.steps).toSorted(compareSteps));
-      },
-      missingAfter: (timeMs) =>
-        interruption ??
-        incomplete.find((run) => (run.steps.at(-1)?.startMs ?? Infinity) >= timeMs)?.missingAfter(),
-    });
+    if (this.runs.some((run) => run.isAgentRun))
+      this.scope.conclude(new ConversationEnding(this, interruption));
   }
 
   #recallFor(runIndex: number, replays: readonly Replay[]): Step[] {
@@ -123,6 +126,31 @@ export class Conversation implements ScopeOwner {
       if (index < runIndex) for (const step of recalled) known.push(step);
     }
     return known;
+  }
+}
+
+class ConversationEnding implements Ending {
+  readonly mayResume: boolean;
+  readonly #runs: readonly Run[];
+  readonly #incomplete: readonly Run[];
+  readonly #interruption: Unknown | undefined;
+  #steps: readonly Step[] | undefined;
+
+  constructor({ id, runs }: Conversation, interruption: Unknown | undefined) {
+    this.mayResume = id !== undefined;
+    this.#runs = runs;
+    this.#incomplete = runs.filter((run) => run.isAgentRun && run.missingAfter() !== undefined);
+    this.#interruption = interruption;
+  }
+
+  get steps(): readonly Step[] {
+    this.#steps ??= this.#runs.flatMap((run) => run.steps).toSorted(compareSteps);
+    return this.#steps;
+  }
+
+  missingAfter(timeMs: number): Unknown | undefined {
+    const run = this.#incomplete.find(({ steps }) => (steps.at(-1)?.startMs ?? Infinity) >= timeMs);
+    return this.#interruption ?? run?.missingAfter();
   }
 }
 

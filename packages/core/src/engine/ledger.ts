@@ -3,11 +3,11 @@ import { isViolation, type Outcome, type Rule, type Violation } from "../rules/r
 import { describeStep } from "../rules/selector.ts";
 import { Step } from "../trajectory/step.ts";
 import { Unknown } from "../values/unknown.ts";
-import { type Finding, type FindingChange, identityOf } from "./report.ts";
+import { type Finding, type FindingChange, identityOf, type ReportedFinding } from "./report.ts";
 import type { Run } from "./run.ts";
 import type { Watch } from "./scope.ts";
 import type { Settings } from "./settings.ts";
-import { Timers } from "./timers.ts";
+import type { Alarm, Timers } from "./timers.ts";
 
 /** What a rule makes of a step or a scope now, and what the outside was last told of it. */
 export class Entry {
@@ -24,8 +24,10 @@ export class Entry {
   /** Kept from the first sending on, so that merging spans never renames a finding. */
   id: string | undefined;
   sent: Finding | undefined;
+  sentStep: Step | undefined;
   sentWithoutToolSpan = false;
-  wakesAtMs = Infinity;
+  alarm: Alarm | undefined;
+  isQueued = false;
 
   constructor(subject: Step | Watch, rule: Rule, run: Run) {
     this.subject = subject;
@@ -36,26 +38,50 @@ export class Entry {
   get isHeld(): boolean {
     return this.outcome !== undefined && this.sent?.verdict !== this.verdict;
   }
+
+  /** The same whenever the same spans are judged. */
+  get key(): string {
+    const { subject } = this;
+    const about =
+      subject instanceof Step
+        ? `${subject.source.traceId} ${subject.source.spanId}${subject.part}`
+        : subject.scope.owner.key;
+    return `${this.rule.id}\n${about}`;
+  }
+
+  /** The finding that was sent points at another step, or gives another reason. */
+  get isOutdated(): boolean {
+    const reason = this.outcome instanceof Unknown ? this.outcome.reason : undefined;
+    const hasGainedSpan = this.sentWithoutToolSpan && this.step?.lacksToolSpan === false;
+    return this.sentStep !== this.step || this.sent?.reason !== reason || hasGainedSpan;
+  }
+
+  noteSent(finding: Finding | undefined): void {
+    this.sent = finding;
+    this.id = finding?.id ?? this.id;
+    this.sentStep = this.step;
+    this.sentWithoutToolSpan = this.step?.lacksToolSpan ?? false;
+  }
 }
 
 export interface LedgerHost {
   runOf(step: Step): Run;
-  onFinding(change: FindingChange, finding: Finding): void;
-  /** The run's findings changed. */
+  send(change: FindingChange, finding: Finding, entry: Entry): void;
+  /** The findings of a closed run changed. */
   review(run: Run): void;
 }
 
 /** Decides when each finding is safe to send, and takes back those that late spans overturn. */
 export class Ledger {
-  readonly timers = new Timers<Entry>();
   readonly #host: LedgerHost;
   readonly #settings: Settings;
-  readonly #entries = new Map<Step | Watch, Entry[]>();
-  readonly #changed = new Set<Entry>();
+  readonly #timers: Timers;
+  #changed: Entry[] = [];
 
-  constructor(host: LedgerHost, settings: Settings) {
+  constructor(host: LedgerHost, settings: Settings, timers: Timers) {
     this.#host = host;
     this.#settings = settings;
+    this.#timers = timers;
   }
 
   record(
@@ -65,31 +91,35 @@ export class Ledger {
     step: Step | undefined,
     waitMs: number | undefined,
   ): void {
-    const siblings = this.#entries.get(subject);
-    let entry = siblings?.find((candidate) => candidate.rule === rule);
+    let entry = entriesOf(subject)?.find((candidate) => candidate.rule === rule);
     if (outcome !== undefined) {
-      const run = subject instanceof Step ? this.#host.runOf(subject) : this.#runOfWatch(subject, step);
-      if (!entry) this.#entries.set(subject, [...(siblings ?? []), (entry = new Entry(subject, rule, run))]);
+      const run = step ? this.#host.runOf(step) : lastRunOf(subject);
+      if (!entry) subject.notes = [...(entriesOf(subject) ?? []), (entry = new Entry(subject, rule, run))];
       this.#file(entry, run);
       entry.step = step;
       entry.waitMs = waitMs;
     }
     if (!entry) return;
     entry.outcome = outcome;
-    this.#changed.add(entry);
+    this.reconsider(entry);
   }
 
   /** Clears the subject's findings, unless a rule makes them again before the next flush. */
   withdraw(subject: Step | Watch): void {
-    for (const entry of this.#entries.get(subject) ?? []) {
+    for (const entry of entriesOf(subject) ?? []) {
       entry.outcome = undefined;
-      this.#changed.add(entry);
+      this.reconsider(entry);
     }
   }
 
-  /** Something that the entries were waiting for has happened. */
-  reconsider(entries: Iterable<Entry> = []): void {
-    for (const entry of entries) this.#changed.add(entry);
+  /** Something that the entry was waiting for may have happened. */
+  reconsider(entry: Entry): void {
+    if (!entry.isQueued) this.#changed.push(entry);
+    entry.isQueued = true;
+  }
+
+  reconsiderAll({ entries }: Run): void {
+    if (entries) for (const entry of entries) this.reconsider(entry);
   }
 
   /** Turns into `unknown` the held violations that spans still to come could have overturned. */
@@ -101,37 +131,24 @@ export class Ledger {
     }
   }
 
-  /** Drops the run's findings without a word: they stand as sent. */
-  forget(run: Run): void {
-    for (const entry of run.entries ?? []) {
-      this.#entries.delete(entry.subject);
-      entry.outcome = undefined;
-      entry.sent = undefined;
-    }
-  }
-
   /** Sends what is due. With `isFinal`, nothing waits. */
-  flush(nowMs: number, { isFinal = false } = {}): void {
-    if (this.#changed.size === 0) return;
-    for (const entry of this.#changed) {
-      this.#release(entry, nowMs, isFinal);
+  flush(isFinal: boolean): void {
+    if (this.#changed.length === 0) return;
+    const changed = this.#changed;
+    this.#changed = [];
+    for (const entry of changed) {
+      entry.isQueued = false;
+      this.#release(entry, isFinal);
       if (entry.run.isClosed) this.#host.review(entry.run);
     }
-    this.#changed.clear();
   }
 
-  /** The run's findings as they stand now, sent or not. */
-  findingsOf(run: Run): Finding[] {
+  findingsOf(run: Run): ReportedFinding[] {
     return [...(run.entries ?? [])].flatMap((entry) => {
-      if (!entry.outcome) return [];
-      return entry.sent && !isOutdated(entry, entry.sent)
-        ? entry.sent
-        : this.#toFinding(entry, entry.outcome);
+      const { outcome, step } = entry;
+      const evidence = outcome instanceof Unknown ? undefined : outcome?.evidence;
+      return outcome ? { ...this.#toFinding(entry, outcome), step, evidence } : [];
     });
-  }
-
-  #runOfWatch(watch: Watch, step: Step | undefined): Run {
-    return step ? this.#host.runOf(step) : watch.scope.owner.lastRun;
   }
 
   #file(entry: Entry, run: Run): void {
@@ -143,7 +160,8 @@ export class Ledger {
     (run.entries ??= new Set()).add(entry);
   }
 
-  #release(entry: Entry, nowMs: number, isFinal: boolean): void {
+  #release(entry: Entry, isFinal: boolean): void {
+    const { nowMs } = this.#timers;
     const { outcome } = entry;
     const verdict = outcome && (outcome instanceof Unknown ? "unknown" : "fail");
     if (verdict !== entry.verdict) {
@@ -153,7 +171,7 @@ export class Ledger {
     }
     // A `fail` replaces an `unknown`, but a page has to be resolved before anything else is said.
     if (entry.sent && entry.sent.verdict !== verdict && verdict !== "fail") {
-      this.#host.onFinding("retracted", entry.sent);
+      this.#host.send("retracted", entry.sent, entry);
       entry.sent = undefined;
     }
     if (!outcome) {
@@ -161,17 +179,17 @@ export class Ledger {
       return;
     }
 
-    const isRevision = entry.sent !== undefined && entry.sent.verdict === verdict;
-    if (isRevision && !(entry.run.isClosed && isOutdated(entry, entry.sent!))) return;
+    const isRevision = entry.sent?.verdict === verdict;
+    if (isRevision && !(entry.run.isClosed && entry.isOutdated)) return;
     const dueAtMs = isRevision || isFinal ? nowMs : this.#dueAtMs(entry);
     if (dueAtMs > nowMs) {
-      this.timers.wake(entry, dueAtMs);
+      this.#timers.set(entry, dueAtMs);
       return;
     }
-    entry.sent = this.#toFinding(entry, outcome);
-    entry.id = entry.sent.id;
-    entry.sentWithoutToolSpan = entry.step?.lacksToolSpan ?? false;
-    this.#host.onFinding(isRevision ? "revised" : "raised", entry.sent);
+    const finding = this.#toFinding(entry, outcome);
+    entry.noteSent(finding);
+    this.#timers.cancel(entry);
+    this.#host.send(isRevision ? "revised" : "raised", finding, entry);
   }
 
   /** Infinity means that it waits for its run to get a conversation id, a root, or to close. */
@@ -194,18 +212,18 @@ export class Ledger {
   }
 
   #drop(entry: Entry): void {
+    this.#timers.cancel(entry);
     entry.run.entries?.delete(entry);
-    const others = this.#entries.get(entry.subject)?.filter((other) => other !== entry) ?? [];
-    if (others.length > 0) this.#entries.set(entry.subject, others);
-    else this.#entries.delete(entry.subject);
+    entry.subject.notes = entriesOf(entry.subject)?.filter((other) => other !== entry);
   }
 
   #toFinding(entry: Entry, outcome: Violation | Unknown): Finding {
     const { rule, run, step } = entry;
-    const { traceId, spanId } = step?.source ?? (run.trajectory.outermostAgent ?? run.first).seen;
+    const { traceId, spanId, parentSpanId } =
+      step?.source ?? (run.trajectory.outermostAgent ?? run.first).seen;
     const isUnknown = outcome instanceof Unknown;
     return {
-      id: entry.id ?? idOf(entry),
+      id: entry.id ?? hash("sha256", entry.key).slice(0, 32),
       rule,
       verdict: isUnknown ? "unknown" : "fail",
       message: isUnknown
@@ -214,25 +232,19 @@ export class Ledger {
       reason: isUnknown ? outcome.reason : undefined,
       run: identityOf(run, this.#settings.slices.length),
       traceId,
-      // A span event's id is its span's with a suffix.
-      spanId: spanId.split("/", 1)[0]!,
-      step,
-      evidence: isUnknown ? undefined : outcome.evidence,
+      // A span event has no id of its own, so it points at the span that carries it.
+      spanId: spanId.includes("/") ? parentSpanId : spanId,
+      tool: step?.kind === "tool" && !step.gap ? step.name : undefined,
     };
   }
 }
 
-function idOf({ rule, subject }: Entry): string {
-  const about =
-    subject instanceof Step
-      ? `${subject.source.traceId} ${subject.source.spanId}${subject.part}`
-      : subject.scope.owner.key;
-  return hash("sha256", `${rule.id}\n${about}`).slice(0, 32);
+function entriesOf(subject: Step | Watch): readonly Entry[] | undefined {
+  // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- only the ledger writes notes
+  return subject.notes as readonly Entry[] | undefined;
 }
 
-function isOutdated({ step, outcome, sentWithoutToolSpan }: Entry, sent: Finding): boolean {
-  const reason = outcome instanceof Unknown ? outcome.reason : undefined;
-  return (
-    sent.step !== step || sent.reason !== reason || (sentWithoutToolSpan && step?.lacksToolSpan === false)
-  );
+function lastRunOf(subject: Step | Watch): Run {
+  if (subject instanceof Step) throw new TypeError("a finding about a step must point at it");
+  return subject.scope.owner.lastRun;
 }

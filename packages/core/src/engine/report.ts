@@ -1,5 +1,8 @@
+import type { Pricing } from "../prices.ts";
 import type { Rule } from "../rules/rule.ts";
+import { type Conduct, conductOf } from "../trajectory/conduct.ts";
 import type { Step } from "../trajectory/step.ts";
+import { type Totals, totalsOf } from "../trajectory/totals.ts";
 import type { UnknownReason } from "../values/unknown.ts";
 import type { Run } from "./run.ts";
 
@@ -16,20 +19,19 @@ export interface RunIdentity {
   readonly slices: readonly (string | undefined)[];
 }
 
+/** It holds no arguments, results or messages, so it is safe to send anywhere. */
 export interface Finding {
   /** Derived from the rule and the offending step or run, so a replay gives the same id. */
   readonly id: string;
   readonly rule: Rule;
   readonly verdict: "fail" | "unknown";
-  /** One sentence. It never quotes arguments, results or messages. */
   readonly message: string;
   readonly reason: UnknownReason | undefined;
   readonly run: RunIdentity;
   readonly traceId: string;
   readonly spanId: string;
-  /** Undefined if the finding concerns the run as a whole. */
-  readonly step: Step | undefined;
-  readonly evidence: Step | undefined;
+  /** Set if the offending step is a tool call. */
+  readonly tool: string | undefined;
 }
 
 /**
@@ -39,30 +41,72 @@ export interface Finding {
  */
 export type FindingChange = "raised" | "revised" | "retracted";
 
+export interface RunSummary {
+  readonly run: RunIdentity;
+  readonly verdict: Verdict;
+  readonly totals: Totals;
+  readonly conduct: Conduct;
+}
+
+/** What the engine tells the outside, as it happens. */
+export type EngineEvent =
+  | { readonly type: "finding"; readonly change: FindingChange; readonly finding: Finding }
+  | { readonly type: "run_closed"; readonly summary: RunSummary }
+  /** A late span, or the end of its conversation, changed the verdict of a closed run. */
+  | {
+      readonly type: "run_revised";
+      readonly run: RunIdentity;
+      readonly verdict: Verdict;
+      readonly previous: Verdict;
+    }
+  /** The application reported whether the run's task succeeded, which may be long after the run. */
+  | { readonly type: "task"; readonly run: RunIdentity; readonly success: boolean };
+
+export interface ReportedFinding extends Finding {
+  /** Undefined if the finding concerns the run as a whole. */
+  readonly step: Step | undefined;
+  readonly evidence: Step | undefined;
+}
+
+/** A finished run in full. */
 export interface RunReport extends RunIdentity {
   readonly verdict: Verdict;
   /** In order, with paused calls, replayed steps and gaps among them; see `Step.happened`. */
   readonly steps: readonly Step[];
-  readonly findings: readonly Finding[];
+  readonly findings: readonly ReportedFinding[];
 }
+
+const NO_SLICES: readonly string[] = [];
 
 export function identityOf(run: Run, sliceCount: number): RunIdentity {
   const { first } = run;
-  const outermost = run.trajectory.outermostAgent ?? first;
-  const trace = run.traces.find(({ id }) => id === first.seen.traceId);
+  const { seen } = run.trajectory.outermostAgent ?? first;
+  const trace = sliceCount === 0 ? undefined : run.traces.find(({ id }) => id === first.seen.traceId);
   return {
     id: run.id,
     conversationId: run.conversation.id,
-    service: outermost.seen.service,
-    agent: outermost.seen.kind === "agent" ? outermost.seen.name : outermost.seen.agent,
-    slices:
-      sliceCount === 0 ? [] : Array.from({ length: sliceCount }, (_, index) => trace?.sliceValue(index)),
+    service: seen.service,
+    agent: seen.kind === "agent" ? seen.name : seen.agent,
+    slices: trace ? Array.from({ length: sliceCount }, (_, index) => trace.sliceValue(index)) : NO_SLICES,
   };
 }
 
 /** Findings of kind `efficiency` are only tracked. */
-export function verdictOf(findings: readonly Finding[]): Verdict {
-  const binding = findings.filter(({ rule }) => rule.kind !== "efficiency");
-  if (binding.some(({ verdict }) => verdict === "fail")) return "fail";
-  return binding.length > 0 ? "unknown" : "pass";
+export function verdictOf({ entries }: Run): Verdict {
+  let verdict: Verdict = "pass";
+  for (const entry of entries ?? []) {
+    if (entry.verdict === undefined || entry.rule.kind === "efficiency") continue;
+    if (entry.verdict === "fail") return "fail";
+    verdict = "unknown";
+  }
+  return verdict;
+}
+
+export function summaryOf(run: Run, identity: RunIdentity, pricing: Pricing): RunSummary {
+  return {
+    run: identity,
+    verdict: verdictOf(run),
+    totals: totalsOf(run.steps, pricing),
+    conduct: conductOf(run.steps),
+  };
 }

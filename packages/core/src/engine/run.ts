@@ -13,6 +13,7 @@ import type { Entry, Ledger } from "./ledger.ts";
 import type { Verdict } from "./report.ts";
 import { Scope, type ScopeOwner } from "./scope.ts";
 import type { Trace } from "./trace.ts";
+import type { Alarm } from "./timers.ts";
 
 const FRAGMENT = new Unknown(
   "fragment",
@@ -47,8 +48,9 @@ export class Run implements StepListener, ScopeOwner, Ending {
   interruption: Unknown | undefined;
   closedAtMs: number | undefined;
   reportedVerdict: Verdict | undefined;
+  awaitsReview = false;
   entries: Set<Entry> | undefined;
-  wakesAtMs = Infinity;
+  alarm: Alarm | undefined;
   /** The steps that only its replayed history shows. */
   recalled: readonly Step[] = NO_STEPS;
   readonly #timeline = new Lane();
@@ -96,6 +98,18 @@ export class Run implements StepListener, ScopeOwner, Ending {
     if (this.gathersFragments) return this.isClosed && !this.interruption;
     const { extent } = this.traces[0]!;
     return this.hasRoot || (this.isClosed ? extent.endsWithOutermostSpan : extent.isEnclosed);
+  }
+
+  /** It has ended, and no span in it points at a parent that is still to come. */
+  get looksComplete(): boolean {
+    return this.hasEnded && (!this.hasRoot || !this.traces[0]!.tree.hasOrphans);
+  }
+
+  get isReportable(): boolean {
+    return (
+      !this.isAbsorbed &&
+      (this.isAgentRun || this.reportedVerdict !== undefined || (this.entries?.size ?? 0) > 0)
+    );
   }
 
   missingAfter(): Unknown | undefined {

@@ -28,6 +28,8 @@ export class Watch implements CheckContext {
   readonly scope: Scope;
   readonly rule: Rule;
   readonly checker: Checker;
+  /** The ledger's entries about it. */
+  notes: unknown;
   changedFromMs = Infinity;
 
   constructor(scope: Scope, rule: Rule) {

@@ -1,43 +1,34 @@
 import type { Observation } from "../dialects/observation.ts";
 import type { RuleSet } from "../rules/rule-set.ts";
+import type { KeptSpans } from "../span.ts";
 import { Conversation } from "./conversation.ts";
 import { historyBytes, RUN_BYTES, spanBytes, TRACE_BYTES } from "./footprint.ts";
 import type { Ledger } from "./ledger.ts";
+import { Registry } from "./registry.ts";
 import { Run } from "./run.ts";
+import { Tombstones } from "./tombstones.ts";
 import { Trace } from "./trace.ts";
 
-const TOMBSTONES_PER_GENERATION = 100_000;
+/** Spans up to this size in all are kept as sent, whatever the size of what is made of them. */
+const MIN_KEPT_BYTES = 256 * 1024;
 
-/** The ids of what was forgotten, so that a late span is not judged as if nothing came before it. */
-class Tombstones {
-  #current = new Set<string>();
-  #previous = new Set<string>();
-
-  add(id: string): void {
-    if (this.#current.size >= TOMBSTONES_PER_GENERATION)
-      [this.#previous, this.#current] = [this.#current, new Set()];
-    this.#current.add(id);
-  }
-
-  has(id: string): boolean {
-    return this.#current.has(id) || this.#previous.has(id);
-  }
-}
-
-/** Everything the engine remembers, and which run and conversation each span belongs to. */
+/** The traces, runs and conversations being worked on, and which of them each span belongs to. */
 export class Store {
-  readonly traces = new Map<string, Trace>();
-  readonly conversations = new Set<Conversation>();
+  readonly traces = new Registry<Trace>();
+  readonly forgottenTraces = new Tombstones();
+  readonly forgottenConversations = new Tombstones();
   retainedBytes = 0;
   readonly #rules: RuleSet;
   readonly #ledger: Ledger;
-  readonly #named = new Map<string, Conversation>();
-  readonly #forgottenTraces = new Tombstones();
-  readonly #forgottenConversations = new Tombstones();
+  readonly #named = new Registry<Conversation>();
 
   constructor(rules: RuleSet, ledger: Ledger) {
     this.#rules = rules;
     this.#ledger = ledger;
+  }
+
+  get conversations(): Conversation[] {
+    return [...new Set(this.traces.values().flatMap(({ run }) => run?.conversation ?? []))];
   }
 
   traceOf(traceId: string): Trace {
@@ -58,6 +49,20 @@ export class Store {
     return true;
   }
 
+  /**
+   * Keeps the spans as they were sent, while that is the smaller form of the trace. With whole
+   * histories on every model call it soon is not.
+   */
+  keep(trace: Trace, copy: (() => KeptSpans) | undefined): void {
+    if (!trace.kept) return;
+    const kept = copy?.();
+    const keptBytes = trace.keptBytes + (kept?.byteLength ?? 0);
+    if (kept && keptBytes <= MIN_KEPT_BYTES + trace.retainedBytes - trace.keptBytes) trace.kept.push(kept);
+    else trace.kept = undefined;
+    this.#charge(trace, (trace.kept ? keptBytes : 0) - trace.keptBytes);
+    trace.keptBytes = trace.kept ? keptBytes : 0;
+  }
+
   /** Puts the trace's run where its spans now say it belongs. Returns the conversation it left, if any. */
   place(trace: Trace, run: Run): Conversation | undefined {
     if (run.gathersFragments) return undefined;
@@ -75,27 +80,26 @@ export class Store {
     run.historyBytes = bytes;
   }
 
-  forgetTrace(trace: Trace): void {
+  removeTrace(trace: Trace): void {
     this.traces.delete(trace.id);
     this.retainedBytes -= trace.retainedBytes;
-    if (trace.run) this.#forgottenTraces.add(trace.id);
   }
 
-  forget(conversation: Conversation): void {
-    for (const run of conversation.runs) {
-      this.#ledger.forget(run);
-      for (const trace of run.traces) this.forgetTrace(trace);
-    }
-    if (conversation.id !== undefined && conversation.runs.length > 0)
-      this.#forgottenConversations.add(conversation.id);
+  remove(conversation: Conversation): void {
+    for (const run of conversation.runs) for (const trace of run.traces) this.removeTrace(trace);
     if (conversation.id !== undefined) this.#named.delete(conversation.id);
-    this.conversations.delete(conversation);
-    conversation.isForgotten = true;
+    conversation.isRemoved = true;
+  }
+
+  /** From now on, a span of these traces or this conversation is known to have an unseen past. */
+  bury(conversationId: string | undefined, traces: readonly { id: string }[]): void {
+    for (const { id } of traces) this.forgottenTraces.add(id);
+    if (conversationId !== undefined) this.forgottenConversations.add(conversationId);
   }
 
   #startRun(trace: Trace): Run {
     trace.run = new Run(trace, this.#rules, this.#ledger);
-    if (this.#forgottenTraces.has(trace.id)) trace.run.forgotten = "run";
+    if (this.forgottenTraces.has(trace.id)) trace.run.forgotten = "run";
     this.#charge(trace, RUN_BYTES);
     return trace.run;
   }
@@ -106,15 +110,14 @@ export class Store {
       // A run that was on its own keeps its conversation, and so all the work done in it.
       target = previous && previous.id === undefined ? previous : new Conversation(this.#rules, this.#ledger);
       target.id = id;
-      this.conversations.add(target);
       if (id !== undefined) this.#named.set(id, target);
-      if (id !== undefined && this.#forgottenConversations.has(id)) run.forgotten ??= "conversation";
+      if (id !== undefined && this.forgottenConversations.has(id)) run.forgotten ??= "conversation";
     }
     if (target === previous) return;
 
     const steps = previous ? run.detach() : [];
     previous?.release(run);
-    if (previous?.runs.length === 0) this.forget(previous);
+    if (previous?.runs.length === 0) this.remove(previous);
     run.conversation = target;
     target.runs.push(run);
     for (const step of steps) run.add(step);

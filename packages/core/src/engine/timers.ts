@@ -1,45 +1,65 @@
 import FlatQueue from "flatqueue";
 
 export interface Sleeper {
-  /** Owned by Timers: the earliest time it is queued for. */
-  wakesAtMs: number;
+  /** Owned by Timers. */
+  alarm: Alarm | undefined;
 }
 
-/** Wakes each sleeper no later than asked. A deadline that moves later costs nothing until it is reached. */
-export class Timers<T extends Sleeper> {
-  #queue = new FlatQueue<T>();
+/** The queue holds these and not the sleepers, so that a cancelled sleeper can be collected. */
+export interface Alarm {
+  readonly atMs: number;
+  sleeper: Sleeper | undefined;
+}
 
-  wake(sleeper: T, atMs: number): void {
-    if (atMs >= sleeper.wakesAtMs) return;
-    sleeper.wakesAtMs = atMs;
-    this.#queue.push(sleeper, atMs);
+/** The engine's clock, and what waits on it. A deadline that moves later costs nothing until it is reached. */
+export class Timers {
+  nowMs = -Infinity;
+  #queue = new FlatQueue<Alarm>();
+  readonly #spare = new FlatQueue<Alarm>();
+
+  /** Wakes the sleeper no later than `atMs`. */
+  set(sleeper: Sleeper, atMs: number): void {
+    if (atMs >= (sleeper.alarm?.atMs ?? Infinity)) return;
+    this.cancel(sleeper);
+    this.#queue.push((sleeper.alarm = { atMs, sleeper }), atMs);
   }
 
-  get nextAtMs(): number {
-    return this.#queue.peekValue() ?? Infinity;
+  cancel(sleeper: Sleeper): void {
+    if (sleeper.alarm) sleeper.alarm.sleeper = undefined;
+    sleeper.alarm = undefined;
   }
 
-  /** The next sleeper due by `nowMs`, with the time it was due. */
-  takeDue(nowMs: number): [sleeper: T, atMs: number] | undefined {
-    while (this.#queue.length > 0 && this.nextAtMs <= nowMs) {
-      const atMs = this.nextAtMs;
-      const sleeper = this.#queue.pop()!;
-      if (sleeper.wakesAtMs !== atMs) continue;
-      sleeper.wakesAtMs = Infinity;
-      return [sleeper, atMs];
+  /** Wakes each sleeper at its own time, so that a jump has the effect of any number of small steps. */
+  runUntil(untilMs: number, wake: (sleeper: Sleeper) => void): void {
+    while (this.#queue.length > 0 && this.#queue.peekValue()! <= untilMs) {
+      const { sleeper, atMs } = this.#queue.pop()!;
+      if (!sleeper) continue;
+      this.cancel(sleeper);
+      this.nowMs = Math.max(this.nowMs, atMs);
+      wake(sleeper);
     }
-    // A queue keeps what was popped alive in its spare slots.
-    this.#queue.shrink();
-    return undefined;
   }
 
-  /** Lets go of sleepers that no longer exist, whose memory the queue would hold until they are due. */
-  keepOnly(keep: (sleeper: T) => boolean): void {
-    const { ids, values, length } = this.#queue;
-    this.#queue = new FlatQueue<T>();
-    for (let index = 0; index < length; index++) {
-      const sleeper = ids[index]!;
-      if (sleeper.wakesAtMs === values[index] && keep(sleeper)) this.#queue.push(sleeper, sleeper.wakesAtMs);
+  /** Lets `work` move a clock of its own. Alarms that it sets and does not reach join the real ones. */
+  aside(work: () => void): void {
+    const { nowMs } = this;
+    const queue = this.#queue;
+    this.#queue = this.#spare;
+    try {
+      work();
+    } finally {
+      for (let alarm = this.#spare.pop(); alarm; alarm = this.#spare.pop()) {
+        if (alarm.sleeper) queue.push(alarm, alarm.atMs);
+      }
+      this.#queue = queue;
+      this.nowMs = nowMs;
     }
+  }
+
+  /** Moves a sleeper's alarm to the clock now in use. */
+  bring(sleeper: Sleeper): void {
+    const atMs = sleeper.alarm?.atMs;
+    this.cancel(sleeper);
+    if (atMs !== undefined) this.set(sleeper, atMs);
   }
 }

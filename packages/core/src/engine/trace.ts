@@ -1,9 +1,11 @@
 import type { Observation } from "../dialects/observation.ts";
+import type { KeptSpans } from "../span.ts";
 import { asksForTools } from "../trajectory/drafts.ts";
 import { Extent } from "../trajectory/extent.ts";
 import { compareOutermostFirst, type SpanNode } from "../trajectory/span-node.ts";
 import { SpanTree } from "../trajectory/span-tree.ts";
 import type { Run } from "./run.ts";
+import type { Alarm } from "./timers.ts";
 
 /** The spans that share a trace id. It gets a run only when one of them is a step. */
 export class Trace {
@@ -15,7 +17,10 @@ export class Trace {
   isFragment = false;
   lastSpanAtMs = 0;
   retainedBytes = 0;
-  wakesAtMs = Infinity;
+  /** Its spans as they were sent; undefined once some were not kept. */
+  kept: KeptSpans[] | undefined = [];
+  keptBytes = 0;
+  alarm: Alarm | undefined;
   /** For each slice attribute, the outermost span that has it. */
   #sliceSources: Observation[] | undefined;
 

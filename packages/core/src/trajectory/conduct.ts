@@ -3,52 +3,74 @@ import { Unknown } from "../values/unknown.ts";
 import { completesLoop } from "./loops.ts";
 import type { Step } from "./step.ts";
 
+export interface FailedCall {
+  readonly tool: string;
+  /** The tool was unknown, or its arguments were rejected. */
+  readonly invalid: boolean;
+  /** The same tool succeeded later in the run. */
+  readonly recovered: boolean;
+}
+
 /** How a run used its tools, whatever the rules say. */
 export interface Conduct {
-  readonly failedCalls: readonly Step[];
-  /** The tool was unknown, or its arguments were rejected. */
-  readonly invalidCalls: readonly Step[];
-  /** Repeats of an earlier successful call, with the same arguments and result. */
-  readonly duplicateCalls: readonly Step[];
+  readonly callCount: number;
+  readonly failedCalls: readonly FailedCall[];
+  /** The tool of each repeat of an earlier successful call, with the same arguments and result. */
+  readonly duplicateCalls: readonly string[];
   readonly hasLoop: boolean;
-  /** The failed calls after which the same tool succeeded. */
-  readonly recoveredCalls: ReadonlySet<Step>;
 }
 
 const LOOP_REPEATS = 3;
-/** Bounds the search among calls that share a result, such as a bare "ok". */
+/** Bounds the search among calls whose results look alike, such as a bare "ok". */
 const MAX_LOOKBACK = 16;
 
-export function conductOf(calls: readonly Step[]): Conduct {
-  const failedCalls = calls.filter((call) => call.ok === false);
-  const lastSuccess = new Map<string, number>();
-  if (failedCalls.length > 0) {
-    for (const [index, call] of calls.entries()) if (call.ok === true) lastSuccess.set(call.name, index);
-  }
+export function conductOf(steps: readonly Step[]): Conduct {
+  const calls = steps.filter((step) => step.kind === "tool" && step.happened);
   return {
-    failedCalls,
-    invalidCalls: failedCalls.filter((call) => call.invalid),
+    callCount: calls.length,
+    failedCalls: failuresIn(calls),
     duplicateCalls: duplicatesIn(calls),
     hasLoop: calls.some((_, index) => completesLoop(calls, index, LOOP_REPEATS) === true),
-    recoveredCalls: new Set(
-      calls.filter((call, index) => call.ok === false && (lastSuccess.get(call.name) ?? -1) > index),
-    ),
   };
 }
 
-function duplicatesIn(calls: readonly Step[]): Step[] {
-  const duplicates: Step[] = [];
-  const byResult = new Map<string, Step[]>();
+function failuresIn(calls: readonly Step[]): FailedCall[] {
+  const failures: FailedCall[] = [];
+  if (calls.every((call) => call.ok !== false)) return failures;
+  const succeededLater = new Set<string>();
+  for (const { name, ok, invalid } of calls.toReversed()) {
+    if (ok === true) succeededLater.add(name);
+    if (ok === false) failures.push({ tool: name, invalid, recovered: succeededLater.has(name) });
+  }
+  return failures;
+}
+
+function duplicatesIn(calls: readonly Step[]): string[] {
+  const duplicates: string[] = [];
+  const byFingerprint = new Map<number, Step[]>();
   for (const call of calls) {
     if (call.ok !== true || call.result instanceof Unknown) continue;
-    const earlier = byResult.get(call.result.text);
-    if (!earlier) byResult.set(call.result.text, [call]);
-    else if (earlier.slice(-MAX_LOOKBACK).some((other) => isRepeat(call, other))) duplicates.push(call);
-    else earlier.push(call);
+    const fingerprint = fingerprintOf(call.result.text);
+    const alike = byFingerprint.get(fingerprint);
+    if (!alike) byFingerprint.set(fingerprint, [call]);
+    else if (alike.slice(-MAX_LOOKBACK).some((earlier) => isRepeat(call, earlier)))
+      duplicates.push(call.name);
+    else alike.push(call);
   }
   return duplicates;
 }
 
+/** Samples the text, where a Map would hash every character of every result. */
+function fingerprintOf(text: string): number {
+  let fingerprint = text.length;
+  for (let at = 0, stride = 1 + (text.length >> 4); at < text.length; at += stride) {
+    fingerprint = (fingerprint * 31 + text.charCodeAt(at)) & 0x3f_ff_ff_ff;
+  }
+  return fingerprint;
+}
+
 function isRepeat(call: Step, earlier: Step): boolean {
-  return call.name === earlier.name && sameContent(call.args, earlier.args) === true;
+  if (call.name !== earlier.name || call.result instanceof Unknown || earlier.result instanceof Unknown)
+    return false;
+  return call.result.text === earlier.result.text && sameContent(call.args, earlier.args) === true;
 }

@@ -1,6 +1,6 @@
 import type { Observation } from "../dialects/observation.ts";
 import { valueOf } from "../values/content.ts";
-import { equalityKey, isObject } from "../values/json.ts";
+import { equalJson, isObject } from "../values/json.ts";
 import { compareNodes, compareOutermostFirst, MAX_SPAN_DEPTH, SpanNode } from "./span-node.ts";
 
 /** The spans of one trace, linked to their owners in whatever order they arrive. */
@@ -15,6 +15,10 @@ export class SpanTree {
   /** Sub-agents may carry an id of their own; the outermost span's is the run's. */
   get conversationId(): string | undefined {
     return this.root?.seen.conversationId ?? this.#conversationSource?.conversationId;
+  }
+
+  get hasOrphans(): boolean {
+    return this.#orphans.size > 0;
   }
 
   /** Returns undefined for a span that is already in. */
@@ -118,7 +122,6 @@ function isRecursion(outer: Observation, inner: Observation): boolean {
   const outerArgs = valueOf(outer.args);
   const innerArgs = valueOf(inner.args);
   if (!isObject(outerArgs) || !isObject(innerArgs) || outerArgs instanceof Error) return false;
-  const sameShape =
-    equalityKey(Object.keys(outerArgs).toSorted()) === equalityKey(Object.keys(innerArgs).toSorted());
-  return sameShape && equalityKey(outerArgs) !== equalityKey(innerArgs);
+  const sameShape = equalJson(Object.keys(outerArgs).toSorted(), Object.keys(innerArgs).toSorted());
+  return sameShape && !equalJson(outerArgs, innerArgs);
 }

@@ -47,6 +47,8 @@ export class Step {
   usage: Usage | Unknown | undefined;
   /** The enclosing agents, innermost first. */
   agents: readonly string[] | Unknown = NO_AGENTS;
+  /** The engine's own: the findings about this step. A correction leaves them in place. */
+  notes: unknown;
 
   constructor(kind: StepKind, name: string, source: Observation) {
     this.kind = kind;

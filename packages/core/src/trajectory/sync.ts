@@ -15,7 +15,7 @@ export function sync(
   if (step && draft && step.saysTheSameAs(draft)) return step;
   if (step) listener.remove(step);
   if (!draft) return undefined;
-  const current = step?.kind === draft.kind ? Object.assign(step, draft) : draft;
+  const current = step?.kind === draft.kind ? Object.assign(step, draft, { notes: step.notes }) : draft;
   listener.add(current);
   return current;
 }

@@ -74,6 +74,11 @@ export class Trajectory {
     return false;
   }
 
+  /** Whether closing the run would turn a request into a step. */
+  get hasOpenRequests(): boolean {
+    return this.#pairing.requests.some(({ execution, step }) => !execution && !step);
+  }
+
   rewindTo(timeMs: number): void {
     const fromMs = Math.floor(timeMs);
     while (this.#appliedCount > 0 && this.nodes[this.#appliedCount - 1]!.seen.startMs >= fromMs) {

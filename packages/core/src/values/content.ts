@@ -1,6 +1,6 @@
 import {
   approximateLength,
-  equalityKey,
+  equalJson,
   hasKey,
   type Json,
   MAX_JSON_DEPTH,
@@ -86,7 +86,7 @@ export class Content {
     if (this.value instanceof Unknown) return this.value;
     if (sameText) return true;
     if (other.value instanceof Unknown) return other.value;
-    return equalityKey(this.value) === equalityKey(other.value);
+    return equalJson(this.value, other.value);
   }
 }
 

@@ -36,7 +36,12 @@ export function tryParseJson(text: string): Json | undefined {
 }
 
 export function stringifyJson(value: unknown, replacer?: (key: string, value: unknown) => unknown): string {
-  return stringify(value, replacer) ?? "null";
+  try {
+    return JSON.stringify(value, replacer) ?? "null";
+  } catch {
+    // It holds a bigint, which only the slower writer takes.
+    return stringify(value, replacer) ?? "null";
+  }
 }
 
 export function nestsTooDeep(value: Json, depth = 0): boolean {
@@ -66,10 +71,28 @@ export function hasKey(value: unknown, key: string): boolean {
 export function equalityKey(value: unknown): string {
   if (typeof value === "string") return `${value.length}"${value}`;
   if (typeof value !== "object" || value === null) return String(value);
-  if (Array.isArray(value)) return `[${value.map(equalityKey).join()}]`;
   if (value instanceof Date) return value.toISOString();
-  const members = entriesOf(value).map(([key, member]) => `${equalityKey(key)}:${equalityKey(member)}`);
-  return `{${members.toSorted().join()}}`;
+  if (value instanceof Map) return equalityKey(Object.fromEntries(value));
+  let key = Array.isArray(value) ? "[" : "{";
+  if (Array.isArray(value)) for (const item of value) key += `${equalityKey(item)},`;
+  else
+    for (const name of Object.keys(value).toSorted())
+      key += `${name.length}"${name}${equalityKey(Reflect.get(value, name))},`;
+  return `${key})`;
+}
+
+/** The same test as comparing equality keys, but it stops at the first difference. */
+export function equalJson(a: Json | undefined, b: Json | undefined): boolean {
+  if (a === b) return true;
+  if (Array.isArray(a))
+    return Array.isArray(b) && a.length === b.length && a.every((item, at) => equalJson(item, b[at]));
+  if (!isObject(a) || !isObject(b)) return false;
+  let count = 0;
+  for (const key in a) {
+    if (!Object.hasOwn(b, key) || !equalJson(a[key], b[key])) return false;
+    count++;
+  }
+  return count === Object.keys(b).length;
 }
 
 /** Every string, number and boolean inside a value, and with `keys` its object keys too. */

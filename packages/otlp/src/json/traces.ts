@@ -1,8 +1,30 @@
-import { type Attributes, isObject, type Json, type JsonObject, parseJson, type Span } from "@railspan/core";
-import { DecodeError, Decoded, hasRemoteParent, messageOf, NO_SPAN_ID, STATUSES } from "../decoded.ts";
+import {
+  type Attributes,
+  isObject,
+  type Json,
+  type JsonObject,
+  type KeptSpans,
+  parseJson,
+  type Span,
+  stringifyJson,
+} from "@railspan/core";
+import {
+  DecodeError,
+  Decoded,
+  hasRemoteParent,
+  messageOf,
+  NO_SPAN_ID,
+  resourceBytesPerSpan,
+  STATUSES,
+  type Warnings,
+} from "../decoded.ts";
 import { attributesOf, idOf, listOf, objectOf, textOf, timeMsOf } from "./values.ts";
 
 const UNQUOTED_LONG_INTEGER = /"intValue"\s*:\s*-?\d{16}/;
+
+interface JsonSpan extends Span {
+  readonly written: JsonObject;
+}
 
 /** Parses a request body. Times survive a double well enough; an integer attribute may not. */
 export function parseRequest(text: string): Json {
@@ -15,8 +37,8 @@ export function parseRequest(text: string): Json {
 }
 
 /** Decodes an ExportTraceServiceRequest in OTLP/JSON. Unknown fields are ignored. */
-export function decodeJsonTraces(json: Json): Decoded {
-  const decoded = new Decoded();
+export function decodeJsonTraces(json: Json): Decoded<JsonSpan> {
+  const decoded = new Decoded<JsonSpan>();
   try {
     const request = objectOf(json, "the request");
     if ("resource_spans" in request)
@@ -33,14 +55,35 @@ export function decodeJsonTraces(json: Json): Decoded {
   } catch (error) {
     throw new DecodeError(`not an OTLP/JSON request: ${messageOf(error)}`);
   }
+  const resourceBytes = resourceBytesPerSpan(decoded);
+  decoded.keep = (spans) =>
+    keepAsText(
+      stringifyJson(spans.map(({ written }) => written)),
+      spans.map(({ resource }) => resource),
+      resourceBytes,
+    );
   return decoded;
 }
 
-function readSpan(span: JsonObject, resource: Attributes, decoded: Decoded): Span {
-  const attributes = attributesOf(span, decoded);
+function keepAsText(text: string, resources: readonly Attributes[], resourceBytes: number): KeptSpans {
+  const bytes = Buffer.from(text);
+  return {
+    byteLength: bytes.length + resourceBytes * resources.length,
+    read: () => readKept(bytes, resources),
+  };
+}
+
+function readKept(bytes: Buffer, resources: readonly Attributes[]): Span[] {
+  const written = listOf({ spans: parseRequest(bytes.toString()) }, "spans");
+  return written.map((span, index) => readSpan(objectOf(span, "it"), resources[index]!, new Decoded()));
+}
+
+function readSpan(span: JsonObject, resource: Attributes, warnings: Warnings): JsonSpan {
+  const attributes = attributesOf(span, warnings);
   const parentSpanId = idOf(span.parentSpanId, 8, "parentSpanId");
   const status = isObject(span.status) ? span.status : {};
   return {
+    written: span,
     traceId: idOf(span.traceId, 16, "traceId"),
     spanId: idOf(span.spanId, 8, "spanId"),
     parentSpanId: parentSpanId === NO_SPAN_ID ? "" : parentSpanId,
@@ -57,7 +100,7 @@ function readSpan(span: JsonObject, resource: Attributes, decoded: Decoded): Spa
       .map((event) => ({
         name: textOf(event.name),
         timeMs: timeMsOf(event.timeUnixNano),
-        attributes: attributesOf(event, decoded),
+        attributes: attributesOf(event, warnings),
       })),
     resource,
   };

@@ -1,5 +1,5 @@
 import { type Attributes, isObject, type Json, type JsonObject, MAX_JSON_DEPTH } from "@railspan/core";
-import { type Decoded, messageOf, toInteger } from "../decoded.ts";
+import { messageOf, toInteger, type Warnings } from "../decoded.ts";
 
 /** A repeated field. JSON may leave it out or give null. */
 export function listOf(parent: JsonObject, field: string): Json[] {
@@ -37,7 +37,7 @@ export function timeMsOf(value: Json | undefined): number {
 
 export function attributesOf(
   owner: JsonObject,
-  decoded: Decoded,
+  warnings: Warnings,
 ): Attributes & { readonly badCount: number } {
   const values = new Map<string, Json | undefined>();
   let badCount = 0;
@@ -47,7 +47,7 @@ export function attributesOf(
       values.set(key, anyValueOf(objectOf(attribute, "it").value));
     } catch (error) {
       badCount++;
-      decoded.warn(`attribute "${key.slice(0, 100)}" was ignored: ${messageOf(error)}`);
+      warnings.warn(`attribute "${key.slice(0, 100)}" was ignored: ${messageOf(error)}`);
     }
   }
   return Object.assign(values, { badCount });

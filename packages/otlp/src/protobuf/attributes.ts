@@ -1,5 +1,5 @@
 import { type Attributes, type Json, MAX_JSON_DEPTH } from "@railspan/core";
-import { type Decoded, messageOf, toInteger } from "../decoded.ts";
+import { messageOf, toInteger, type Warnings } from "../decoded.ts";
 import { delimited, fixed64, varint, type Wire } from "./wire.ts";
 
 const KEY = delimited(1);
@@ -20,11 +20,11 @@ export class AttributeTable {
   readonly keys: string[] = [];
   /** A start and an end for each key. */
   readonly #bounds: number[] = [];
-  readonly #decoded: Decoded;
+  readonly #warnings: Warnings;
 
-  constructor(wire: Wire, decoded: Decoded) {
+  constructor(wire: Wire, warnings: Warnings) {
     this.wire = wire;
-    this.#decoded = decoded;
+    this.#warnings = warnings;
   }
 
   /** Reads the KeyValue that runs from the reader's position to `end`. Returns false if it is malformed. */
@@ -64,7 +64,7 @@ export class AttributeTable {
   }
 
   #warn(key: string, error: unknown): void {
-    this.#decoded.warn(`attribute "${key.slice(0, 100)}" was ignored: ${messageOf(error)}`);
+    this.#warnings.warn(`attribute "${key.slice(0, 100)}" was ignored: ${messageOf(error)}`);
   }
 }
 

@@ -1,5 +1,14 @@
-import type { Attributes, Span, SpanEvent } from "@railspan/core";
-import { DecodeError, Decoded, hasRemoteParent, messageOf, NO_SPAN_ID, STATUSES } from "../decoded.ts";
+import type { Attributes, KeptSpans, Span, SpanEvent } from "@railspan/core";
+import {
+  DecodeError,
+  Decoded,
+  hasRemoteParent,
+  messageOf,
+  NO_SPAN_ID,
+  resourceBytesPerSpan,
+  STATUSES,
+  type Warnings,
+} from "../decoded.ts";
 import { AttributeTable, WireAttributes } from "./attributes.ts";
 import { delimited, fixed32, fixed64, varint, Wire } from "./wire.ts";
 
@@ -30,14 +39,22 @@ const STATUS_CODE = varint(3);
 
 const NO_EVENTS: readonly SpanEvent[] = [];
 
+/** A span, and where in the request it stands. */
+interface WireSpan extends Span {
+  readonly start: number;
+  readonly end: number;
+}
+
+type Tables = Record<"spans" | "events", AttributeTable>;
+
 /**
  * Decodes an ExportTraceServiceRequest, leaving attribute values as bytes until they are asked for.
- * The spans refer to `bytes`, so keep what they say and not the spans.
+ * The spans refer to `bytes`, so hold on to what they say, or to a copy from `keep`, and not to them.
  */
-export function decodeProtobufTraces(bytes: Buffer): Decoded {
-  const decoded = new Decoded();
+export function decodeProtobufTraces(bytes: Buffer): Decoded<WireSpan> {
+  const decoded = new Decoded<WireSpan>();
   const wire = new Wire(bytes);
-  const tables = { spans: new AttributeTable(wire, decoded), events: new AttributeTable(wire, decoded) };
+  const tables = tablesOf(wire, decoded);
   try {
     wire.forEach(RESOURCE_SPANS, 0, bytes.length, (start, end) => {
       const resource = readResource(new AttributeTable(wire, decoded), start, end);
@@ -50,7 +67,47 @@ export function decodeProtobufTraces(bytes: Buffer): Decoded {
   } catch (error) {
     throw new DecodeError(`the body is not an OTLP protobuf request: ${messageOf(error)}`);
   }
+  const resourceBytes = resourceBytesPerSpan(decoded);
+  decoded.keep = (spans) => new KeptBytes(bytes, spans, resourceBytes);
   return decoded;
+}
+
+/** Spans' bytes, each after its length. They sit outside the JavaScript heap and cost the collector nothing to trace. */
+class KeptBytes implements KeptSpans {
+  readonly byteLength: number;
+  readonly #bytes: Buffer;
+  /** One for all the spans, which is usual, or one for each. */
+  readonly #resources: Attributes | Attributes[];
+
+  constructor(request: Buffer, spans: readonly WireSpan[], resourceBytes: number) {
+    this.#bytes = Buffer.allocUnsafe(spans.reduce((sum, { start, end }) => sum + 4 + end - start, 0));
+    let at = 0;
+    for (const { start, end } of spans) {
+      at = this.#bytes.writeUInt32LE(end - start, at);
+      at += request.copy(this.#bytes, at, start, end);
+    }
+    const { resource } = spans[0]!;
+    this.#resources = spans.every((span) => span.resource === resource)
+      ? resource
+      : spans.map((span) => span.resource);
+    this.byteLength = at + resourceBytes * spans.length;
+  }
+
+  read(): Span[] {
+    const wire = new Wire(this.#bytes);
+    const tables = tablesOf(wire, new Decoded());
+    const spans: Span[] = [];
+    while (wire.reader.pos < this.#bytes.length) {
+      const length = wire.reader.fixed32();
+      const resource = Array.isArray(this.#resources) ? this.#resources[spans.length]! : this.#resources;
+      spans.push(readSpan(tables, wire.reader.pos + length, resource));
+    }
+    return spans;
+  }
+}
+
+function tablesOf(wire: Wire, warnings: Warnings): Tables {
+  return { spans: new AttributeTable(wire, warnings), events: new AttributeTable(wire, warnings) };
 }
 
 /** Decoded at once, because every span of the resource asks for the same few values. */
@@ -62,15 +119,12 @@ function readResource(table: AttributeTable, start: number, end: number): Attrib
   return new Map(table.keys.map((key, index) => [key, table.valueAt(index)]));
 }
 
-function readSpan(
-  tables: Record<"spans" | "events", AttributeTable>,
-  end: number,
-  resource: Attributes,
-): Span {
+function readSpan(tables: Tables, end: number, resource: Attributes): WireSpan {
   const table = tables.spans;
   const { wire } = table;
   const { reader } = wire;
   const firstAttribute = table.keys.length;
+  const start = reader.pos;
   let traceId = "";
   let spanId = "";
   let parentSpanId = "";
@@ -107,6 +161,8 @@ function readSpan(
   }
   if (reader.pos > end) throw new RangeError("its last field is cut short");
   return {
+    start,
+    end,
     traceId,
     spanId,
     parentSpanId: parentSpanId === NO_SPAN_ID ? "" : parentSpanId,
