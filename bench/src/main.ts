@@ -1,58 +1,83 @@
 // Spans per CPU-second of the collector and of a server that only decodes, side by side.
-// `npm run bench -- WORD` runs the workloads whose name holds WORD.
+// `npm run bench -- WORD` runs the workloads whose name holds WORD. The method is in docs/benchmarks.md.
 import { cpus } from "node:os";
+import { until } from "@railspan/testing";
 import { type Server, startBaseline, startCollector } from "./servers.ts";
-import { LONG_RUNS, SHORT_RUNS, type Traffic, trafficOf, workloads } from "./workloads.ts";
+import { Traffic } from "./traffic.ts";
+import { LONG_RUNS, SHORT_RUNS, type Workload, workloads } from "./workloads.ts";
 
-const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
-const WARM_UP_SHARE = 0.15;
+const MEASURED_BYTES = 600e6;
+const BASELINE_WARM_UP_BYTES = 50e6;
 
-async function spansPerCpuSecond(server: Server, warmUp: Traffic, traffic: Traffic): Promise<number> {
-  await server.measure(warmUp);
-  const seconds = await server.measure(traffic);
-  await server.stop();
-  return traffic.spanCount / seconds;
+interface Rates {
+  readonly baseline: number;
+  /** From its start until its memory is full: it pays for compiling, and for every new page. */
+  readonly filling: number;
+  readonly steady: number;
 }
 
-const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1]!;
-const thousands = (value: number): string => `${Math.round(value / 1000)}k`;
-const printRow = (name: string, ...cells: string[]): void =>
+async function measure(workload: Workload, traffic: Traffic): Promise<Rates> {
+  const lapsFor = (bytes: number): number => Math.ceil(bytes / (traffic.bytesPerSpan * traffic.spansPerLap));
+  const baseline = await startBaseline(workload.rendering.messages === "history");
+  const { server, collector, sink } = await startCollector();
+
+  const filling = await rateOf(server, traffic, async () => {
+    while ((await collector.total("railspan_collector_evictions_total")) === 0) await server.sendLap(traffic);
+  });
+  const sendLaps = async (target: Server, count: number): Promise<void> => {
+    for (let lap = 0; lap < count; lap++) await target.sendLap(traffic);
+  };
+  const steady = await rateOf(server, traffic, () => sendLaps(server, lapsFor(MEASURED_BYTES)));
+  await until(
+    "every run to close",
+    async () => (await collector.total("railspan_runs_total")) === server.lapCount * traffic.runsPerLap,
+  );
+  const [violations, dropped] = await Promise.all(
+    ["violations", "collector_dropped_findings"].map((name) => collector.total(`railspan_${name}_total`)),
+  );
+  if (violations === 0 || dropped !== 0)
+    throw new Error(`${violations} violations, ${dropped} findings dropped`);
+  await collector.stop();
+  sink.close();
+
+  await sendLaps(baseline, lapsFor(BASELINE_WARM_UP_BYTES));
+  const baselineRate = await rateOf(baseline, traffic, () => sendLaps(baseline, lapsFor(MEASURED_BYTES)));
+  baseline.kill();
+  return { baseline: baselineRate, filling, steady };
+}
+
+async function rateOf(server: Server, traffic: Traffic, work: () => Promise<void>): Promise<number> {
+  const [laps, seconds] = [server.lapCount, await server.cpuSeconds()];
+  await work();
+  return ((server.lapCount - laps) * traffic.spansPerLap) / ((await server.cpuSeconds()) - seconds);
+}
+
+function printRow(name: string, ...cells: string[]): void {
   console.log(name.padEnd(32) + cells.map((cell) => cell.padStart(11)).join(""));
+}
+
+const thousands = (rate: number): string => `${Math.round(rate / 1000)}k`;
+const times = (ratio: number): string => `${ratio.toFixed(2)}x`;
 
 console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}`);
-console.log(
-  `Spans per CPU-second with the 12 airline rules, OTLP/HTTP protobuf, median of ${ROUNDS} rounds\n`,
-);
-printRow("airline runs", "bytes/span", "baseline", "collector", "ratio");
+console.log("Spans per CPU-second with the 12 airline rules, over OTLP/HTTP protobuf\n");
+printRow("airline runs", "bytes/span", "baseline", "collector", "ratio", "filling");
 
-const rates = new Map<string, number>();
+const steadyRates = new Map<string, number>();
 for (const workload of workloads().filter(({ name }) => name.includes(process.argv[2] ?? ""))) {
-  const warmUp = trafficOf(workload, "warm-up", WARM_UP_SHARE * workload.spanCount);
-  const traffic = trafficOf(workload, "measured", workload.spanCount);
-  const baseline: number[] = [];
-  const collector: number[] = [];
-  for (let round = 0; round < ROUNDS; round++) {
-    baseline.push(
-      await spansPerCpuSecond(
-        await startBaseline(workload.rendering.messages === "history"),
-        warmUp,
-        traffic,
-      ),
-    );
-    collector.push(await spansPerCpuSecond(await startCollector(), warmUp, traffic));
-  }
-  const bytes = traffic.requests.reduce((sum, request) => sum + request.length, 0) / traffic.spanCount;
-  const ratio = median(collector) / median(baseline);
+  const traffic = new Traffic(workload);
+  const { baseline, filling, steady } = await measure(workload, traffic);
   printRow(
     workload.name,
-    bytes.toFixed(0),
-    thousands(median(baseline)),
-    thousands(median(collector)),
-    `${ratio.toFixed(2)}x`,
+    traffic.bytesPerSpan.toFixed(0),
+    thousands(baseline),
+    thousands(steady),
+    times(steady / baseline),
+    times(filling / baseline),
   );
-  rates.set(workload.name, median(collector));
+  steadyRates.set(workload.name, steady);
 }
 
-const [short, long] = [rates.get(SHORT_RUNS), rates.get(LONG_RUNS)];
+const [short, long] = [steadyRates.get(SHORT_RUNS), steadyRates.get(LONG_RUNS)];
 if (short && long)
-  console.log(`\nA step of a 10,000-step run costs ${(short / long).toFixed(2)}x one of a 100-step run.`);
+  console.log(`\nA step of a 10,000-step run costs ${times(short / long)} one of a 100-step run.`);

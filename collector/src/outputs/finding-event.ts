@@ -6,7 +6,7 @@ import type { ReadableLogRecord } from "@opentelemetry/sdk-logs";
 import type { Finding, FindingChange, Severity } from "@railspan/core";
 
 const EVENT_NAME = "gen_ai.evaluation.result";
-const SCOPE = { name: "railspan" };
+export const SCOPE = { name: "railspan" };
 const MAX_NAME_LENGTH = 256;
 
 export type Level = "info" | "warn" | "error";

@@ -36,6 +36,7 @@ export class RunLabels {
   readonly #values: readonly CappedValues[];
   readonly #sets = new Map<string, Labels>();
   readonly #overflow: Labels;
+  #last: { readonly run: RunIdentity; readonly labels: Labels } | undefined;
 
   constructor(slices: readonly string[]) {
     this.#names = ["service", "agent", ...slices];
@@ -44,7 +45,18 @@ export class RunLabels {
   }
 
   /** The same object for the same labels. */
-  of({ service, agent, slices }: RunIdentity): Labels {
+  of(run: RunIdentity): Labels {
+    const last = this.#last;
+    const isLikeLast =
+      run.service === last?.run.service &&
+      run.agent === last.run.agent &&
+      run.slices.every((value, index) => value === last.run.slices[index]);
+    if (isLikeLast) return last.labels;
+    this.#last = { run, labels: this.#find(run) };
+    return this.#last.labels;
+  }
+
+  #find({ service, agent, slices }: RunIdentity): Labels {
     const values = [service, agent, ...slices].map((value, index) => this.#values[index]!.admit(value ?? ""));
     const key = JSON.stringify(values);
     let labels = this.#sets.get(key);

@@ -4,7 +4,7 @@ import { type ExportResult, ExportResultCode } from "@opentelemetry/core";
 import type { LogRecordExporter, ReadableLogRecord } from "@opentelemetry/sdk-logs";
 import type { Logger } from "pino";
 
-const GATHER_MS = 50;
+const GATHER_MS = 100;
 const MAX_BATCH = 500;
 const MAX_QUEUED = 100_000;
 const FIRST_BACKOFF_MS = 250;

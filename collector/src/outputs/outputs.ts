@@ -7,17 +7,25 @@ import {
   type Resource,
   resourceFromAttributes,
 } from "@opentelemetry/resources";
-import { MeterProvider, MetricReader, PeriodicExportingMetricReader } from "@opentelemetry/sdk-metrics";
+import {
+  AggregationTemporality,
+  InstrumentType,
+  MeterProvider,
+  type MetricProducer,
+  MetricReader,
+  PeriodicExportingMetricReader,
+  type PushMetricExporter,
+} from "@opentelemetry/sdk-metrics";
 import type { EngineEvent } from "@railspan/core";
 import type { Logger } from "pino";
 import type { Backend } from "./backend.ts";
-import { labelOf, levelOf, messageOf, toEvent } from "./finding-event.ts";
+import { labelOf, levelOf, messageOf, SCOPE, toEvent } from "./finding-event.ts";
 import { createHealthMetrics, type HealthMetrics, type HealthSources } from "./health-metrics.ts";
 import { Outbox } from "./outbox.ts";
 import { RunMetrics } from "./run-metrics.ts";
+import { MetricCursor } from "./series.ts";
 
 const DEFAULT_METRIC_INTERVAL_MS = 10_000;
-const MAX_SERIES_PER_METRIC = 20_000;
 const SHUTDOWN_MS = 5000;
 
 export interface OutputOptions {
@@ -38,7 +46,7 @@ export class Outputs {
   readonly #log: Logger;
   readonly #slices: readonly string[];
   readonly #resource: Resource;
-  readonly #scrapes = new ScrapeReader();
+  readonly #scrapes: ScrapeReader;
   readonly #meters: MeterProvider;
   readonly #runs: RunMetrics;
   readonly #outbox: Outbox | undefined;
@@ -50,21 +58,13 @@ export class Outputs {
       "service.name": "railspan",
       "service.instance.id": randomUUID(),
     }).merge(detectResources({ detectors: [envDetector] }));
-    const readers: MetricReader[] = [this.#scrapes];
-    if (backend.metrics) {
-      const exportIntervalMillis =
-        getNumberFromEnv("OTEL_METRIC_EXPORT_INTERVAL") || DEFAULT_METRIC_INTERVAL_MS;
-      readers.push(new PeriodicExportingMetricReader({ exporter: backend.metrics, exportIntervalMillis }));
-      setGlobalErrorHandler((error) => log.warn({ cause: String(error) }, "metrics were not exported"));
-    }
-    this.#meters = new MeterProvider({
-      resource: this.#resource,
-      readers,
-      views: [{ instrumentName: "*", aggregationCardinalityLimit: MAX_SERIES_PER_METRIC }],
+    this.#runs = new RunMetrics(slices);
+    this.#scrapes = new ScrapeReader({
+      metricProducers: [this.#producer(AggregationTemporality.CUMULATIVE)],
     });
-    const meter = this.#meters.getMeter("railspan");
-    this.#runs = new RunMetrics(meter, slices);
-    this.health = createHealthMetrics(meter, health);
+    const readers = [this.#scrapes, ...(backend.metrics ? [this.#pushingTo(backend.metrics)] : [])];
+    this.#meters = new MeterProvider({ resource: this.#resource, readers });
+    this.health = createHealthMetrics(this.#meters.getMeter(SCOPE.name), health);
     this.#outbox =
       backend.logs &&
       new Outbox(backend.logs, log, (count, reason) => this.health.droppedFindings.add(count, { reason }));
@@ -99,5 +99,28 @@ export class Outputs {
       this.#outbox?.close(SHUTDOWN_MS),
       this.#meters.shutdown({ timeoutMillis: SHUTDOWN_MS }),
     ]);
+  }
+
+  #pushingTo(exporter: PushMetricExporter): MetricReader {
+    setGlobalErrorHandler((error) => this.#log.warn({ cause: String(error) }, "metrics were not exported"));
+    const temporality = exporter.selectAggregationTemporality?.(InstrumentType.COUNTER);
+    return new PeriodicExportingMetricReader({
+      exporter,
+      exportIntervalMillis: getNumberFromEnv("OTEL_METRIC_EXPORT_INTERVAL") || DEFAULT_METRIC_INTERVAL_MS,
+      metricProducers: [this.#producer(temporality ?? AggregationTemporality.CUMULATIVE)],
+    });
+  }
+
+  #producer(temporality: AggregationTemporality): MetricProducer {
+    const cursor = new MetricCursor(temporality);
+    return {
+      collect: async () => {
+        const metrics = Object.values(this.#runs.metrics).flatMap((metric) => cursor.read(metric));
+        return {
+          resourceMetrics: { resource: this.#resource, scopeMetrics: [{ scope: SCOPE, metrics }] },
+          errors: [],
+        };
+      },
+    };
   }
 }

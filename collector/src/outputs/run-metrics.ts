@@ -1,101 +1,103 @@
-import type { Counter, Histogram, Meter } from "@opentelemetry/api";
 import type { EngineEvent, Finding, FindingChange, RunSummary, Unknown } from "@railspan/core";
 import { CappedValues, type Labels, RunLabels } from "./labels.ts";
+import { Metric } from "./series.ts";
 
-/** 1, 2, 5, 10, 20, 50 and so on. */
-function buckets(fromExponent: number, toExponent: number): number[] {
-  const exponents = Array.from({ length: toExponent - fromExponent + 1 }, (_, index) => fromExponent + index);
-  return exponents.flatMap((exponent) => [1, 2, 5].map((digit) => Number(`${digit}e${exponent}`)));
+function counter(name: string, description: string, ...labelNames: string[]): Metric {
+  return new Metric({ name: `railspan.${name}`, description }, labelNames);
 }
 
-function createInstruments(meter: Meter) {
-  const counter = (name: string, description: string): Counter => meter.createCounter(name, { description });
-  const histogram = (
-    name: string,
-    description: string,
-    unit: string,
-    explicitBucketBoundaries: number[],
-  ): Histogram => meter.createHistogram(name, { description, unit, advice: { explicitBucketBoundaries } });
-  return {
-    runs: counter("railspan.runs", "Closed runs, by their first verdict"),
-    revisions: counter("railspan.run.revisions", "Changes to the verdict of a closed run"),
-    violations: counter("railspan.violations", "Findings with the verdict fail"),
-    unknowns: counter("railspan.unknowns", "Findings with the verdict unknown"),
-    retractions: counter("railspan.retractions", "Findings that a late span overturned"),
-    tasks: counter("railspan.tasks", "Task outcomes that applications reported"),
-    loops: counter("railspan.loops", "Runs in which a call or a cycle of calls came three times running"),
-    calls: counter("railspan.tool.calls", "Tool calls in closed runs"),
-    errors: counter(
-      "railspan.tool.errors",
-      "Failed tool calls, by whether the same tool succeeded later in the run",
-    ),
-    invalid: counter("railspan.tool.invalid_calls", "Calls to an unknown tool or with rejected arguments"),
-    duplicates: counter(
-      "railspan.tool.duplicate_calls",
-      "Repeats of a successful call with the same arguments and result",
-    ),
-    // Names end in their unit, so that backends which append one spell them as /metrics does.
-    steps: histogram("railspan.run.steps", "Tool and model calls per run", "{step}", buckets(0, 3)),
-    duration: histogram("railspan.run.duration_seconds", "Duration of a run", "s", buckets(-1, 3)),
-    tokens: histogram("railspan.run.tokens", "Input and output tokens per run", "{token}", buckets(2, 6)),
-    cost: histogram("railspan.run.cost_usd", "Cost of a run's model calls", "{USD}", buckets(-4, 1)),
-  };
+/** With buckets at 1, 2 and 5 times each power of ten in the range. */
+function histogram(
+  name: string,
+  description: string,
+  unit: string,
+  fromPower: number,
+  toPower: number,
+): Metric {
+  const powers = Array.from({ length: toPower - fromPower + 1 }, (_, index) => fromPower + index);
+  const boundaries = powers.flatMap((power) => [1, 2, 5].map((digit) => Number(`${digit}e${power}`)));
+  return new Metric({ name: `railspan.${name}`, description, unit, boundaries });
 }
+
+const RULE_LABELS = ["rule", "kind", "severity"];
 
 /** What an agent dashboard shows: findings as they are sent, and each run when it closes. */
 export class RunMetrics {
+  readonly metrics = {
+    runs: counter("runs", "Closed runs, by their first verdict", "verdict"),
+    revisions: counter("run.revisions", "Changes to the verdict of a closed run", "previous", "verdict"),
+    violations: counter("violations", "Findings with the verdict fail", ...RULE_LABELS),
+    unknowns: counter("unknowns", "Findings with the verdict unknown", ...RULE_LABELS, "reason"),
+    retractions: counter("retractions", "Findings that a late span overturned", ...RULE_LABELS, "verdict"),
+    tasks: counter("tasks", "Task outcomes that applications reported", "success"),
+    loops: counter("loops", "Runs in which a call or a cycle of calls came three times running"),
+    calls: counter("tool.calls", "Tool calls in closed runs"),
+    errors: counter(
+      "tool.errors",
+      "Failed tool calls, by whether the tool succeeded later in the run",
+      "tool",
+      "recovered",
+    ),
+    invalid: counter("tool.invalid_calls", "Calls to an unknown tool or with rejected arguments"),
+    duplicates: counter(
+      "tool.duplicate_calls",
+      "Repeats of a successful call with the same arguments and result",
+      "tool",
+    ),
+    // Names end in their unit, so that backends which append one spell them as /metrics does.
+    steps: histogram("run.steps", "Tool and model calls per run", "{step}", 0, 3),
+    duration: histogram("run.duration_seconds", "Duration of a run", "s", -1, 3),
+    tokens: histogram("run.tokens", "Input and output tokens per run", "{token}", 2, 6),
+    cost: histogram("run.cost_usd", "Cost of a run's model calls", "{USD}", -4, 1),
+  };
   readonly #labels: RunLabels;
   readonly #tools = new CappedValues();
-  readonly #instruments: ReturnType<typeof createInstruments>;
 
-  constructor(meter: Meter, slices: readonly string[]) {
+  constructor(slices: readonly string[]) {
     this.#labels = new RunLabels(slices);
-    this.#instruments = createInstruments(meter);
   }
 
   record(event: EngineEvent): void {
-    const { revisions, tasks } = this.#instruments;
+    const { revisions, tasks } = this.metrics;
     if (event.type === "finding") this.#recordFinding(event.change, event.finding);
     else if (event.type === "run_closed") this.#recordRun(event.summary);
-    else if (event.type === "task")
-      tasks.add(1, { ...this.#labels.of(event.run), success: String(event.success) });
-    else
-      revisions.add(1, { ...this.#labels.of(event.run), previous: event.previous, verdict: event.verdict });
+    else if (event.type === "task") tasks.of(this.#labels.of(event.run), String(event.success)).record(1);
+    else revisions.of(this.#labels.of(event.run), event.previous, event.verdict).record(1);
   }
 
-  #recordFinding(change: FindingChange, { rule, verdict, reason, run }: Finding): void {
-    if (change === "revised") return;
-    const labels = { ...this.#labels.of(run), rule: rule.id, kind: rule.kind, severity: rule.severity };
-    if (change === "retracted") this.#instruments.retractions.add(1, { ...labels, verdict });
-    else if (verdict === "fail") this.#instruments.violations.add(1, labels);
-    else this.#instruments.unknowns.add(1, { ...labels, reason });
+  #recordFinding(
+    change: FindingChange,
+    { rule: { id, kind, severity }, verdict, reason, run }: Finding,
+  ): void {
+    const { retractions, violations, unknowns } = this.metrics;
+    const labels = this.#labels.of(run);
+    if (change === "retracted") retractions.of(labels, id, kind, severity, verdict).record(1);
+    else if (change === "revised") return;
+    else if (reason === undefined) violations.of(labels, id, kind, severity).record(1);
+    else unknowns.of(labels, id, kind, severity, reason).record(1);
   }
 
   #recordRun({ run, verdict, totals, conduct }: RunSummary): void {
-    const instruments = this.#instruments;
+    const { metrics } = this;
     const labels = this.#labels.of(run);
-    instruments.runs.add(1, { ...labels, verdict });
-    recordIfKnown(instruments.steps, totals.steps, labels);
-    recordIfKnown(instruments.duration, totals.durationSeconds, labels);
-    recordIfKnown(instruments.tokens, totals.tokens, labels);
-    recordIfKnown(instruments.cost, totals.costUsd, labels);
+    metrics.runs.of(labels, verdict).record(1);
+    recordIfKnown(metrics.steps, labels, totals.steps);
+    recordIfKnown(metrics.duration, labels, totals.durationSeconds);
+    recordIfKnown(metrics.tokens, labels, totals.tokens);
+    recordIfKnown(metrics.cost, labels, totals.costUsd);
 
-    if (conduct.callCount > 0) instruments.calls.add(conduct.callCount, labels);
-    if (conduct.hasLoop) instruments.loops.add(1, labels);
+    metrics.calls.of(labels).record(conduct.callCount);
+    metrics.loops.of(labels).record(Number(conduct.hasLoop));
+    metrics.invalid.of(labels).record(conduct.failedCalls.filter(({ invalid }) => invalid).length);
     for (const tool of conduct.duplicateCalls)
-      instruments.duplicates.add(1, { ...labels, tool: this.#tools.admit(tool) });
+      metrics.duplicates.of(labels, this.#tools.admit(tool)).record(1);
     for (const { tool, invalid, recovered } of conduct.failedCalls) {
-      if (invalid) instruments.invalid.add(1, labels);
       // An invalid call's name may be the model's invention, which must not use up the cap.
-      instruments.errors.add(1, {
-        ...labels,
-        tool: invalid ? "_invalid" : this.#tools.admit(tool),
-        recovered: String(recovered),
-      });
+      metrics.errors.of(labels, invalid ? "_invalid" : this.#tools.admit(tool), String(recovered)).record(1);
     }
   }
 }
 
-function recordIfKnown(histogram: Histogram, value: number | Unknown, labels: Labels): void {
-  if (typeof value === "number") histogram.record(value, labels);
+function recordIfKnown(metric: Metric, labels: Labels, value: number | Unknown): void {
+  if (typeof value === "number") metric.of(labels).record(value);
 }

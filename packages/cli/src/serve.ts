@@ -6,6 +6,7 @@ import {
   parseConfig,
   StartupError,
   startCollector,
+  tuneGarbageCollector,
 } from "@railspan/collector";
 import { readTextFile } from "@railspan/otlp";
 import { UsageError } from "./exit.ts";
@@ -22,6 +23,7 @@ export interface ServeOptions {
 }
 
 export async function serve(options: ServeOptions): Promise<void> {
+  tuneGarbageCollector();
   const rules = await loadRules(options.rules);
   const config =
     options.config === undefined

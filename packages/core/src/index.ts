@@ -14,7 +14,7 @@ export { DEFAULT_SETTINGS, type Settings } from "./engine/settings.ts";
 export { compileRules, type RuleFile } from "./rules/compile.ts";
 export type { Rule, Severity } from "./rules/rule.ts";
 export type { RuleSet } from "./rules/rule-set.ts";
-export type { Attributes, KeptSpans, Span, SpanBatch, SpanEvent } from "./span.ts";
+export type { Attributes, ByteSink, Span, SpanBatch, SpanEvent, SpanReader } from "./span.ts";
 export { finalTextOf } from "./trajectory/ending.ts";
 export type { Step } from "./trajectory/step.ts";
 export { totalsOf } from "./trajectory/totals.ts";

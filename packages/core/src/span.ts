@@ -30,16 +30,17 @@ export interface Span {
   readonly resource: Attributes;
 }
 
-/** A compact copy of some spans, from which they can be read again. */
-export interface KeptSpans {
-  readonly byteLength: number;
-  read(): readonly Span[];
+export interface ByteSink {
+  write(source: Buffer, start?: number, end?: number): void;
 }
+
+/** Reads back what a batch's `copy` wrote, or several such copies end to end. */
+export type SpanReader = (bytes: Buffer) => readonly Span[];
 
 export interface SpanBatch<S extends Span = Span> {
   readonly spans: readonly S[];
-  /** Copies some of the batch's spans. Without it, their runs take more memory while they are remembered. */
-  keep?(spans: readonly S[]): KeptSpans;
+  /** Writes some of the batch's spans out. Without it, their runs take more memory while they are remembered. */
+  copy?(spans: readonly S[], sink: ByteSink): SpanReader;
 }
 
 export function textAttribute(attributes: Attributes, key: string): string | undefined {

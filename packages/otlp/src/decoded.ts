@@ -1,4 +1,4 @@
-import type { KeptSpans, Span, SpanBatch } from "@railspan/core";
+import type { ByteSink, Span, SpanBatch, SpanReader } from "@railspan/core";
 
 /** The request as a whole cannot be read. */
 export class DecodeError extends Error {}
@@ -6,7 +6,7 @@ export class DecodeError extends Error {}
 /** What could be read of a request. A bad span or attribute costs only itself. */
 export class Decoded<S extends Span = Span> implements SpanBatch<S> {
   readonly spans: S[] = [];
-  keep?: (spans: readonly S[]) => KeptSpans;
+  copy?: (spans: readonly S[], sink: ByteSink) => SpanReader;
   rejectedCount = 0;
   /** The first thing that was wrong, for the sender. */
   problem: string | undefined;
@@ -61,9 +61,3 @@ export function toInteger(value: bigint): number | bigint {
 
 /** Where a decoder says that it ignored something. */
 export type Warnings = Pick<Decoded, "warn">;
-
-/** A resource is shared by its request's spans, so each kept span pays its share. */
-export function resourceBytesPerSpan(decoded: { readonly spans: readonly Span[] }): number {
-  const keyCount = [...(decoded.spans[0]?.resource.keys() ?? [])].length;
-  return (200 + 150 * keyCount) / Math.max(1, decoded.spans.length);
-}

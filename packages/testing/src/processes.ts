@@ -61,6 +61,8 @@ export interface ServeOptions {
   readonly config?: string;
   readonly env?: Readonly<Record<string, string>>;
   readonly nodeOptions?: readonly string[];
+  /** False discards the log after its first line. */
+  readonly keepsLog?: boolean;
 }
 
 /** `railspan serve` in a process of its own, on free ports. */
@@ -71,14 +73,16 @@ export class RunningCollector {
   grpc = "";
   admin = "";
 
-  private constructor({ rules, config = "", env, nodeOptions = [] }: ServeOptions) {
+  private constructor({ rules, config = "", env, nodeOptions = [], keepsLog = true }: ServeOptions) {
     const args = "serve --rules rules.yaml --config config.yaml --http 0 --grpc 0 --admin 0".split(" ");
     this.process = spawn(process.execPath, [...nodeOptions, CLI, ...args], {
       cwd: writeFiles({ "rules.yaml": rules, "config.yaml": config }),
       env: { ...CLEAN_ENV, ...env },
       stdio: ["ignore", "pipe", "inherit"],
     });
-    createInterface({ input: this.process.stdout! }).on("line", (line) => this.log.push(JSON.parse(line)));
+    createInterface({ input: this.process.stdout! }).on("line", (line) => {
+      if (keepsLog || this.log.length === 0) this.log.push(JSON.parse(line));
+    });
   }
 
   static async start(options: ServeOptions): Promise<RunningCollector> {

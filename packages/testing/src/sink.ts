@@ -51,18 +51,21 @@ export class Sink {
   failedCount = 0;
   httpUrl = "";
   grpcUrl = "";
+  /** A benchmark has the requests answered unread, to leave the processors to the collector. */
+  #decodes = true;
   readonly #grpc = new Server();
   readonly #http = createServer((request, response) => {
     void buffer(request).then((body) => {
       const isJson = request.headers["content-type"] === "application/json";
       this.headers.push(request.headers);
-      this.#take(isJson ? JSON.parse(String(body)) : decodeFor(request.url ?? "", body));
+      if (this.#decodes) this.#take(isJson ? JSON.parse(String(body)) : decodeFor(request.url ?? "", body));
       return response.writeHead(this.failWith ?? 200).end(isJson ? "{}" : "");
     });
   });
 
-  static async start(): Promise<Sink> {
+  static async start({ decodes = true } = {}): Promise<Sink> {
     const sink = new Sink();
+    sink.#decodes = decodes;
     await sink.#listen();
     return sink;
   }

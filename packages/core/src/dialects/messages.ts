@@ -95,8 +95,8 @@ function text(value: Json | undefined): string | undefined {
   return typeof value === "string" && value !== "" ? value : undefined;
 }
 
-export function textOf(message: Message): Content | undefined {
-  const joined = message.texts.join("\n");
+export function textOf({ texts }: Message): Content | undefined {
+  const joined = texts.length === 1 ? texts[0]! : texts.join("\n");
   return joined === "" ? undefined : Content.prose(joined);
 }
 

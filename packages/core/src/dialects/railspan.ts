@@ -33,7 +33,8 @@ export function readRailspan(span: Span): Observation | undefined {
 /** The SDK lists the attributes it cut short, because plain text does not show that by itself. */
 export function applyTruncationMarks(attributes: Attributes, seen: Observation): void {
   const marked = attributes.get("railspan.truncated");
-  for (const key of Array.isArray(marked) ? marked : []) {
+  if (!Array.isArray(marked)) return;
+  for (const key of marked) {
     const field = FIELD_OF_ATTRIBUTE.get(key);
     if (field && seen[field] instanceof Content) seen[field] = Content.truncated(seen[field].text);
   }

@@ -7,6 +7,7 @@ const INVALID_CALL =
   /invalid[ _]?(?:tool[ _]?)?(?:input|arg|param)|no[ _]?such[ _]?tool|unknown[ _]?tool|tool[ _]?not[ _]?found|ZodError|ValidationError|ToolInputParsing|^-3260[12]$/i;
 const FRAMEWORK_ERROR = /^AI_\w+Error\b/;
 const READS_LIKE_ERROR = /^\W{0,3}(?:\w*(?:error|exception)\b|an error\b|traceback\b|failed\b)/i;
+const OPENS_LIKE_MCP = /^\s*\{\s*"(?:content|isError|structuredContent|_?meta)"/;
 const PREVIEW_LENGTH = 200;
 
 export function describesInvalidCall(error: string): boolean {
@@ -15,7 +16,8 @@ export function describesInvalidCall(error: string): boolean {
 
 /** MCP reports a failed call inside a successful response. */
 export function resultReportsFailure(result: Content | Unknown): boolean {
-  if (result instanceof Unknown || !result.mayHaveKey("isError")) return false;
+  if (result instanceof Unknown || !OPENS_LIKE_MCP.test(result.opening(32)) || !result.mayHaveKey("isError"))
+    return false;
   return isObject(result.value) && result.value.isError === true;
 }
 

@@ -3,7 +3,8 @@
 // clock of its own, and only the resulting events and the spans as they were sent are kept. If a span
 // does come, the conversation is rebuilt from those, which gives the same state: findings depend
 // only on the set of spans.
-import type { KeptSpans, Span } from "../span.ts";
+import type { Span } from "../span.ts";
+import type { Tape } from "./arena.ts";
 import type { Conversation } from "./conversation.ts";
 import type { Delivery, Emit, Evaluator } from "./evaluator.ts";
 import type { EngineEvent, Finding, Verdict } from "./report.ts";
@@ -15,7 +16,7 @@ const FINDING_BYTES = 500;
 interface KeptTrace {
   readonly id: string;
   readonly lastSpanAtMs: number;
-  readonly kept: readonly KeptSpans[];
+  readonly tape: Tape;
 }
 
 interface Scheduled {
@@ -76,13 +77,13 @@ export class Dormancy {
 
   /** Returns undefined if the conversation's spans were not all kept. */
   putAway(conversation: Conversation): Dormant | undefined {
-    const traces: KeptTrace[] = [];
-    for (const run of conversation.runs) {
-      for (const { id, lastSpanAtMs, kept } of run.traces) {
-        if (!kept) return undefined;
-        traces.push({ id, lastSpanAtMs, kept });
-      }
-    }
+    const awake =
+      conversation.runs.length === 1
+        ? conversation.runs[0]!.traces
+        : conversation.runs.flatMap((run) => run.traces);
+    if (!awake.every(({ tape }) => tape)) return undefined;
+    const traces = awake.map(({ id, lastSpanAtMs, tape }) => ({ id, lastSpanAtMs, tape: tape! }));
+    for (const trace of awake) trace.tape = undefined;
     const dormant = new Dormant(conversation.id, traces, conversation.lastSpanAtMs);
     for (const run of conversation.runs) {
       if (run.reportedVerdict) dormant.told.push([run.key, run.reportedVerdict]);
@@ -113,33 +114,33 @@ export class Dormancy {
   /** Rebuilds the conversation as it would be had it never been put away. */
   revive(dormant: Dormant): Conversation {
     this.play(dormant);
-    this.remove(dormant);
     const evaluator = this.#evaluator;
     const { nowMs } = this.#timers;
     this.#aside(
       () => {},
       () => {
-        for (const { id, lastSpanAtMs, kept } of dormant.traces.toSorted(
+        for (const { id, lastSpanAtMs, tape } of dormant.traces.toSorted(
           (a, b) => a.lastSpanAtMs - b.lastSpanAtMs,
         )) {
           this.#timers.nowMs = lastSpanAtMs;
-          evaluator.ingest(
-            kept.map((spans) => ({
-              traceId: id,
-              observations: this.#observe(spans.read()),
-              copy: () => spans,
-            })),
-          );
+          evaluator.ingest([{ traceId: id, observations: this.#observe(tape.readSpans()), copy: undefined }]);
+          evaluator.store.giveTape(id, tape);
         }
         this.#timers.runUntil(nowMs, (sleeper) => evaluator.wake(sleeper));
       },
     );
+    this.#unregister(dormant);
     const { conversation } = evaluator.store.traces.get(dormant.traces[0]!.id)!.run!;
     this.#restore(conversation, new Map(dormant.told));
     return conversation;
   }
 
   remove(dormant: Dormant): void {
+    for (const { tape } of dormant.traces) tape.free();
+    this.#unregister(dormant);
+  }
+
+  #unregister(dormant: Dormant): void {
     this.#timers.cancel(dormant);
     this.all.delete(dormant);
     for (const { id } of dormant.traces) this.#byTrace.delete(id);
@@ -148,9 +149,9 @@ export class Dormancy {
   }
 
   #register(dormant: Dormant): void {
-    for (const { id, kept } of dormant.traces) {
+    for (const { id, tape } of dormant.traces) {
       this.#byTrace.set(id, dormant);
-      for (const { byteLength } of kept) dormant.bytes += byteLength;
+      dormant.bytes += tape.byteLength;
     }
     if (dormant.id !== undefined) this.#byName.set(dormant.id, dormant);
     dormant.bytes += FINDING_BYTES * (dormant.script.length + dormant.told.length);

@@ -1,7 +1,7 @@
 import type { Observation } from "../dialects/observation.ts";
 import { type Interests, observeAll } from "../dialects/observe.ts";
 import type { RuleSet } from "../rules/rule-set.ts";
-import type { Span, SpanBatch } from "../span.ts";
+import type { ByteSink, Span, SpanBatch } from "../span.ts";
 import { Unknown } from "../values/unknown.ts";
 import { Dormancy } from "./dormancy.ts";
 import { type Delivery, Evaluator } from "./evaluator.ts";
@@ -57,7 +57,7 @@ export class Engine {
   ingest<S extends Span>(batch: SpanBatch<S>, nowMs: number): void {
     const deliveries: Delivery[] = [];
     for (const [traceId, spans] of groupByTrace(batch.spans)) {
-      const copy = batch.keep && (() => batch.keep!(spans));
+      const copy = batch.copy && ((sink: ByteSink) => batch.copy!(spans, sink));
       deliveries.push({ traceId, observations: observeAll(spans, this.#interests), copy });
     }
     this.#deliver(deliveries, nowMs);

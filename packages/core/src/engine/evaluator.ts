@@ -1,6 +1,6 @@
 import type { Observation } from "../dialects/observation.ts";
 import type { RuleSet } from "../rules/rule-set.ts";
-import type { KeptSpans } from "../span.ts";
+import type { ByteSink, SpanReader } from "../span.ts";
 import { taskSuccessOf } from "../trajectory/ending.ts";
 import { compareSteps } from "../trajectory/step.ts";
 import type { Unknown } from "../values/unknown.ts";
@@ -25,7 +25,7 @@ import type { Trace } from "./trace.ts";
 export interface Delivery {
   readonly traceId: string;
   readonly observations: readonly Observation[];
-  readonly copy: (() => KeptSpans) | undefined;
+  readonly copy: ((sink: ByteSink) => SpanReader) | undefined;
 }
 
 /** `key` names the finding or run that the event is about, the same way on every replay. */

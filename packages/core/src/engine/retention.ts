@@ -157,18 +157,25 @@ export class Retention {
       this.#timers.cancel(trace);
       store.removeTrace(trace);
     }
-    const isOpen = (one: Conversation | Dormant): number =>
-      Number(!(one instanceof Dormant) && one.runs.some((run) => !run.isClosed && !run.hasEnded));
-    const candidates = [...this.#dormancy.all, ...store.conversations].map((one) => ({
-      one,
-      open: isOpen(one),
-    }));
-    for (const { one } of candidates.toSorted(
-      (a, b) => a.open - b.open || a.one.lastSpanAtMs - b.one.lastSpanAtMs,
-    )) {
+    for (const one of this.#inOrderOfEviction()) {
       if (this.retainedBytes <= targetBytes) return;
       this.forget(one, EVICTED);
       this.evictedCount++;
     }
+  }
+
+  *#inOrderOfEviction(): Generator<Conversation | Dormant> {
+    const newestFirst = this.#evaluator.store.conversations.toSorted(
+      (a, b) => b.lastSpanAtMs - a.lastSpanAtMs,
+    );
+    const isOver = ({ runs }: Conversation): boolean => runs.every((run) => run.isClosed || run.hasEnded);
+    const open = newestFirst.filter((conversation) => !isOver(conversation));
+    const over = newestFirst.filter(isOver);
+    for (const dormant of this.#dormancy.all) {
+      while ((over.at(-1)?.lastSpanAtMs ?? Infinity) < dormant.lastSpanAtMs) yield over.pop()!;
+      yield dormant;
+    }
+    yield* over.toReversed();
+    yield* open.toReversed();
   }
 }

@@ -1,6 +1,7 @@
 import type { Observation } from "../dialects/observation.ts";
 import type { RuleSet } from "../rules/rule-set.ts";
-import type { KeptSpans } from "../span.ts";
+import type { ByteSink, SpanReader } from "../span.ts";
+import { Arena, Tape } from "./arena.ts";
 import { Conversation } from "./conversation.ts";
 import { historyBytes, RUN_BYTES, spanBytes, TRACE_BYTES } from "./footprint.ts";
 import type { Ledger } from "./ledger.ts";
@@ -18,6 +19,7 @@ export class Store {
   readonly forgottenTraces = new Tombstones();
   readonly forgottenConversations = new Tombstones();
   retainedBytes = 0;
+  readonly #arena = new Arena();
   readonly #rules: RuleSet;
   readonly #ledger: Ledger;
   readonly #named = new Registry<Conversation>();
@@ -34,7 +36,7 @@ export class Store {
   traceOf(traceId: string): Trace {
     let trace = this.traces.get(traceId);
     if (!trace) {
-      this.traces.set(traceId, (trace = new Trace(traceId)));
+      this.traces.set(traceId, (trace = new Trace(traceId, new Tape(this.#arena), this.#rules.agents)));
       this.#charge(trace, TRACE_BYTES);
     }
     return trace;
@@ -53,14 +55,23 @@ export class Store {
    * Keeps the spans as they were sent, while that is the smaller form of the trace. With whole
    * histories on every model call it soon is not.
    */
-  keep(trace: Trace, copy: (() => KeptSpans) | undefined): void {
-    if (!trace.kept) return;
-    const kept = copy?.();
-    const keptBytes = trace.keptBytes + (kept?.byteLength ?? 0);
-    if (kept && keptBytes <= MIN_KEPT_BYTES + trace.retainedBytes - trace.keptBytes) trace.kept.push(kept);
-    else trace.kept = undefined;
-    this.#charge(trace, (trace.kept ? keptBytes : 0) - trace.keptBytes);
-    trace.keptBytes = trace.kept ? keptBytes : 0;
+  keep(trace: Trace, copy: ((sink: ByteSink) => SpanReader) | undefined): void {
+    const { tape } = trace;
+    if (!tape) return;
+    this.#charge(trace, -tape.byteLength);
+    if (copy) tape.seal(copy(tape));
+    if (copy && tape.byteLength <= MIN_KEPT_BYTES + trace.retainedBytes) this.#charge(trace, tape.byteLength);
+    else {
+      tape.free();
+      trace.tape = undefined;
+    }
+  }
+
+  /** Hands a rebuilt trace the tape that it was read from. */
+  giveTape(traceId: string, tape: Tape): void {
+    const trace = this.traceOf(traceId);
+    trace.tape = tape;
+    this.#charge(trace, tape.byteLength);
   }
 
   /** Puts the trace's run where its spans now say it belongs. Returns the conversation it left, if any. */
@@ -81,6 +92,7 @@ export class Store {
   }
 
   removeTrace(trace: Trace): void {
+    trace.tape?.free();
     this.traces.delete(trace.id);
     this.retainedBytes -= trace.retainedBytes;
   }

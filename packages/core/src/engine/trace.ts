@@ -1,31 +1,32 @@
 import type { Observation } from "../dialects/observation.ts";
-import type { KeptSpans } from "../span.ts";
 import { asksForTools } from "../trajectory/drafts.ts";
 import { Extent } from "../trajectory/extent.ts";
 import { compareOutermostFirst, type SpanNode } from "../trajectory/span-node.ts";
 import { SpanTree } from "../trajectory/span-tree.ts";
+import type { Tape } from "./arena.ts";
 import type { Run } from "./run.ts";
 import type { Alarm } from "./timers.ts";
 
 /** The spans that share a trace id. It gets a run only when one of them is a step. */
 export class Trace {
   readonly id: string;
-  readonly tree = new SpanTree();
+  readonly tree: SpanTree;
   readonly extent = new Extent();
   run: Run | undefined;
   /** Its root is a tool call, or a model call in the middle of using tools: the run is larger than it. */
   isFragment = false;
   lastSpanAtMs = 0;
   retainedBytes = 0;
-  /** Its spans as they were sent; undefined once some were not kept. */
-  kept: KeptSpans[] | undefined = [];
-  keptBytes = 0;
+  /** Its spans as they were sent, while all of them are kept. */
+  tape: Tape | undefined;
   alarm: Alarm | undefined;
   /** For each slice attribute, the outermost span that has it. */
   #sliceSources: Observation[] | undefined;
 
-  constructor(id: string) {
+  constructor(id: string, tape: Tape, readsAgents: boolean) {
+    this.tree = new SpanTree(readsAgents);
     this.id = id;
+    this.tape = tape;
   }
 
   /** Returns undefined for a span that is already in. */

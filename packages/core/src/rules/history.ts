@@ -60,7 +60,10 @@ export class History {
     const groups = this.#groups;
     if (!groups?.size) return NOTHING;
     const key = keyOf(trigger, this.#selector.triggerPaths);
-    const found: { sure: Match | undefined; possible: Match | undefined } = { ...NOTHING };
+    const found: { sure: Match | undefined; possible: Match | undefined } = {
+      sure: undefined,
+      possible: undefined,
+    };
     if (key instanceof Unknown) {
       this.#scan(groups.get(ANY), trigger, search, found, key);
     } else {

@@ -1,6 +1,6 @@
 import type { StepKind } from "../dialects/observation.ts";
 import type { Pricing } from "../prices.ts";
-import type { Step } from "../trajectory/step.ts";
+import { ANY_NAME, type Step } from "../trajectory/step.ts";
 import type { Detail } from "../trajectory/trajectory.ts";
 import { Unknown } from "../values/unknown.ts";
 import type { Expression } from "./expression.ts";
@@ -14,12 +14,15 @@ export interface Route {
   readonly informed: Rule[];
 }
 
+const NO_ROUTES: readonly Route[] = [];
 const MAX_CACHED_NAMES = 10_000;
 
 /** Sends a step to the lanes that take it, so that rules on other tools cost it nothing. */
 export class Router {
   /** The rules that have a verdict on every scope. */
   readonly universal: readonly Rule[];
+  /** Model calls are half of all steps, and most rules never look at one. */
+  readonly #takesModelCalls: boolean;
   readonly #routes = new Map<string, Route>();
   readonly #byName: Record<StepKind, Map<string, readonly Route[]>> = {
     tool: new Map(),
@@ -36,6 +39,7 @@ export class Router {
       if (triggers) this.routeOf(triggers).triggered.push(rule);
       for (const spec of related) this.routeOf(spec).informed.push(rule);
     }
+    this.#takesModelCalls = [...this.#routes.values()].some(({ spec }) => spec.accepts("llm", ANY_NAME));
   }
 
   routeOf(spec: LaneSpec): Route {
@@ -45,6 +49,7 @@ export class Router {
   }
 
   routesFor(kind: StepKind, name: string): readonly Route[] {
+    if (kind === "llm" && !this.#takesModelCalls) return NO_ROUTES;
     const cache = this.#byName[kind];
     let routes = cache.get(name);
     if (!routes) {

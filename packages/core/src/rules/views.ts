@@ -176,7 +176,7 @@ function present<T>(value: T | Unknown): T {
 /** The CEL library tells types by `constructor`, so data with such a key has to come as Maps. */
 function forCel(content: Content | Unknown): unknown {
   const value = present(present(content).value);
-  return present(content).mayHaveKey("constructor") ? toMaps(value) : value;
+  return present(content).hasConstructorKey ? toMaps(value) : value;
 }
 
 function toMaps(value: Json): unknown {

@@ -96,7 +96,7 @@ export function asksForTools(seen: Observation): boolean {
   return /tool|function/i.test(seen.generation?.finishReason ?? "");
 }
 
-function hasOnlyTotals(node: SpanNode): boolean {
+export function hasOnlyTotals(node: SpanNode): boolean {
   return node.seen.generation?.usage !== undefined && !node.hasUsageBelow;
 }
 

@@ -63,6 +63,12 @@ export class SpanNode {
     return output instanceof Unknown ? undefined : output;
   }
 
+  /** An outermost agent span without totals or input: its arrival changes no other step. */
+  get isPlainAgent(): boolean {
+    const { kind, generation } = this.seen;
+    return kind === "agent" && !this.owner && !generation?.usage && !generation?.input;
+  }
+
   /** Another span already stands for this tool call. */
   get isDouble(): boolean {
     return this.seen.kind === "tool" && this.owner?.inner === this;

@@ -11,6 +11,12 @@ export class SpanTree {
   #changedFromMs = Infinity;
   #conversationSource: Observation | undefined;
   root: SpanNode | undefined;
+  readonly #readsAgents: boolean;
+
+  /** `readsAgents` says whether it matters to a step which agent it runs under. */
+  constructor(readsAgents: boolean) {
+    this.#readsAgents = readsAgents;
+  }
 
   /** Sub-agents may carry an id of their own; the outermost span's is the run's. */
   get conversationId(): string | undefined {
@@ -71,7 +77,7 @@ export class SpanTree {
   #adopt(owner: SpanNode, node: SpanNode): void {
     if (owner === node || (owner.owner && owner.findOwner((above) => above === node))) return;
     node.owner = owner;
-    this.#changed(node);
+    if (this.#readsAgents || !owner.isPlainAgent || node.seen.kind === "agent") this.#changed(node);
     if (describesSameCall(owner.seen, node.seen) && (!owner.inner || compareNodes(node, owner.inner) < 0)) {
       owner.inner = node;
       this.#changed(

@@ -6,7 +6,7 @@ export const NO_MODEL_CALLS = new Unknown("usage_not_captured", "no model call w
 
 export function tokensOf({ usage }: Step, side: "input" | "output"): number | Unknown {
   if (usage === undefined) return 0;
-  return usage instanceof Unknown ? usage : (usage[side] ?? NO_USAGE);
+  return usage instanceof Unknown ? usage : ((side === "input" ? usage.input : usage.output) ?? NO_USAGE);
 }
 
 export function costOf({ usage, source }: Step, pricing: Pricing): number | Unknown {
@@ -26,45 +26,58 @@ export interface Totals {
   readonly durationSeconds: number | Unknown;
 }
 
+/** A sum that is unknown once any part of it is. */
+class Sum {
+  #total = 0;
+  #missing: Unknown | undefined;
+
+  add(amount: number | Unknown): void {
+    if (typeof amount === "number") this.#total += amount;
+    else this.#missing ??= amount;
+  }
+
+  get value(): number | Unknown {
+    return this.#missing ?? this.#total;
+  }
+}
+
 /** `steps` is a whole timeline, gaps included, because a gap makes a total unknown. */
 export function totalsOf(steps: readonly Step[], pricing: Pricing): Totals {
-  let toolCalls: number | Unknown = 0;
+  const [toolCalls, inputTokens, outputTokens, costUsd] = [new Sum(), new Sum(), new Sum(), new Sum()];
   let modelCalls = 0;
   let hasUsage = false;
-  let inputTokens: number | Unknown = 0;
-  let outputTokens: number | Unknown = 0;
-  let costUsd: number | Unknown = 0;
   let startMs = Infinity;
   let endMs = -Infinity;
   for (const step of steps) {
     if (step.standing !== "real") continue;
-    if (step.kind === "tool") toolCalls = add(toolCalls, step.gap ?? 1);
+    if (step.kind === "tool") toolCalls.add(step.gap ?? 1);
     if (step.kind === "llm") modelCalls++;
     if (step.usage !== undefined) {
       hasUsage = true;
-      inputTokens = add(inputTokens, tokensOf(step, "input"));
-      outputTokens = add(outputTokens, tokensOf(step, "output"));
-      costUsd = add(costUsd, costOf(step, pricing));
+      inputTokens.add(tokensOf(step, "input"));
+      outputTokens.add(tokensOf(step, "output"));
+      costUsd.add(costOf(step, pricing));
     }
     if (step.kind !== "event" && step.hasRealTimes) {
       startMs = Math.min(startMs, step.startMs);
       endMs = Math.max(endMs, step.endMs);
     }
   }
-  if (!hasUsage && modelCalls === 0) inputTokens = outputTokens = costUsd = NO_MODEL_CALLS;
+  if (!hasUsage && modelCalls === 0)
+    for (const sum of [inputTokens, outputTokens, costUsd]) sum.add(NO_MODEL_CALLS);
   return {
-    toolCalls,
+    toolCalls: toolCalls.value,
     llmCalls: modelCalls === 0 ? NO_MODEL_CALLS : modelCalls,
-    steps: add(toolCalls, modelCalls),
-    inputTokens,
-    outputTokens,
-    tokens: add(inputTokens, outputTokens),
-    costUsd,
+    steps: plus(toolCalls.value, modelCalls),
+    inputTokens: inputTokens.value,
+    outputTokens: outputTokens.value,
+    tokens: plus(inputTokens.value, outputTokens.value),
+    costUsd: costUsd.value,
     durationSeconds: endMs < startMs ? NO_TIMES : (endMs - startMs) / 1000,
   };
 }
 
-function add(total: number | Unknown, amount: number | Unknown): number | Unknown {
-  if (typeof total !== "number") return total;
-  return typeof amount === "number" ? total + amount : amount;
+export function plus(first: number | Unknown, second: number | Unknown): number | Unknown {
+  if (typeof first !== "number") return first;
+  return typeof second === "number" ? first + second : second;
 }

@@ -11,6 +11,7 @@ import {
   draftRequestedCall,
   draftToolCall,
   draftUserMessage,
+  hasOnlyTotals,
 } from "./drafts.ts";
 import { Pairing } from "./pairing.ts";
 import { compareNodes, Dialogue, type SpanNode } from "./span-node.ts";
@@ -26,6 +27,7 @@ export interface Detail {
   reviseStatus(call: Step): void;
 }
 
+const NO_NODES: ReadonlySet<SpanNode> = new Set();
 const NO_STEPS: readonly Step[] = [];
 /** Spans of one call start together, so a double is among the closest in start order. */
 const NEIGHBOURS = 3;
@@ -46,7 +48,7 @@ export class Trajectory {
   #appliedCount = 0;
   /** Spans before the rewound part whose steps need another look. */
   #touched: SpanNode[] = [];
-  /** Agent spans whose totals count for now, because no model call below them has any. */
+  /** Agent spans with totals and, so far, no model call linked below them. */
   #agentsWithTotals: Set<SpanNode> | undefined;
   #hasEnded = false;
   #isClosed = false;
@@ -60,13 +62,15 @@ export class Trajectory {
   insert(node: SpanNode): boolean {
     const hadModelOutput = this.coverage.hasModelOutput;
     this.coverage.include(node);
-    this.rewindTo(this.coverage.hasModelOutput === hadModelOutput ? node.seen.startMs : -Infinity);
-    for (const agent of this.#agentsWithTotals ?? []) {
-      if (isModelUsageWithin(node, agent)) this.#touched.push(agent);
-    }
+    if (this.coverage.hasModelOutput !== hadModelOutput) this.rewindTo(-Infinity);
+    else if (!node.isPlainAgent || this.#detail.agents) this.rewindTo(node.seen.startMs);
     if (node.seen.kind === "agent" && compareNodes(node, this.outermostAgent ?? node) <= 0)
       this.outermostAgent = node;
     const index = insertSorted(this.nodes, node, compareNodes);
+    if (index < this.#appliedCount) {
+      this.#appliedCount++;
+      this.#touched.push(node);
+    }
     const end = Math.min(this.nodes.length, index + NEIGHBOURS + 1);
     for (let other = Math.max(0, index - NEIGHBOURS); other < end; other++) {
       if (other !== index && mayBeDoubles(node, this.nodes[other]!)) return true;
@@ -93,6 +97,14 @@ export class Trajectory {
     if (hasEnded !== this.#hasEnded && this.#detail.agents) this.rewindTo(-Infinity);
     if (isClosed && !this.#isClosed) {
       for (const { execution, model } of this.#pairing.requests) if (!execution) this.#touched.push(model);
+    }
+    // Whether their totals count also depends on the model calls that ran at the same time.
+    for (const agent of this.#agentsWithTotals ?? NO_NODES) {
+      if (
+        !agent.step?.usage ||
+        agent.seen.endMs >= (this.nodes[this.#appliedCount]?.seen.startMs ?? Infinity)
+      )
+        this.#touched.push(agent);
     }
     this.#hasEnded = hasEnded;
     this.#isClosed = isClosed;
@@ -135,7 +147,7 @@ export class Trajectory {
   #sync(node: SpanNode): void {
     node.step = sync(this.#listener, node.step, this.#completed(this.#draftOwnStep(node), node));
     if (node.seen.kind === "agent") {
-      if (node.step?.usage) (this.#agentsWithTotals ??= new Set()).add(node);
+      if (hasOnlyTotals(node)) (this.#agentsWithTotals ??= new Set()).add(node);
       else this.#agentsWithTotals?.delete(node);
     }
     const reply = this.#draftReply(node);
@@ -143,7 +155,7 @@ export class Trajectory {
     const { dialogue } = node;
     if (!dialogue) return;
 
-    const said = this.#draftUserMessages(node, dialogue).map((draft) => this.#completed(draft, node));
+    const said = this.#draftUserMessages(node, dialogue);
     const userSteps = syncAll(this.#listener, dialogue.userSteps ?? NO_STEPS, said);
     dialogue.userSteps = userSteps.length > 0 ? userSteps : undefined;
     dialogue.replyStep = sync(this.#listener, dialogue.replyStep, this.#completed(reply, node));
@@ -176,9 +188,14 @@ export class Trajectory {
 
   #draftUserMessages(node: SpanNode, dialogue: Dialogue): Step[] {
     const input = node.seen.generation?.input;
-    if (input instanceof Unknown) return node.isInsideTool ? [] : [draftUserMessage(node.seen, input, 0)];
-    const newTexts = userTextsOf(node).slice(dialogue.repeatedCount);
-    return newTexts.map((text, index) => draftUserMessage(node.seen, text, index));
+    const all = userTextsOf(node);
+    const texts =
+      input instanceof Unknown && !node.isInsideTool
+        ? [input]
+        : dialogue.repeatedCount === 0
+          ? all
+          : all.slice(dialogue.repeatedCount);
+    return texts.map((text, index) => this.#completed(draftUserMessage(node.seen, text, index), node));
   }
 
   #draftReply(node: SpanNode): Step | undefined {

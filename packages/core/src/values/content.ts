@@ -26,6 +26,8 @@ export class Content {
   #text: string | undefined;
   #value: Json | Unknown | undefined;
 
+  #hasConstructorKey: boolean | undefined;
+
   private constructor(text: string | undefined, value: Json | Unknown | undefined) {
     this.#text = text;
     this.#value = value;
@@ -66,6 +68,11 @@ export class Content {
     const looksWhole = this.#text === undefined || this.#text.endsWith("}") || this.#text.endsWith("]");
     const value = looksWhole ? this.#value : this.value;
     return value instanceof Unknown ? value : undefined;
+  }
+
+  get hasConstructorKey(): boolean {
+    this.#hasConstructorKey ??= this.mayHaveKey("constructor");
+    return this.#hasConstructorKey;
   }
 
   /** A cheap test that spares parsing text which cannot hold the key. */

@@ -8,6 +8,8 @@ export interface JsonObject {
 
 export const MAX_JSON_DEPTH = 100;
 
+/** The first is several times faster, and nearly always enough. */
+const LONG_DIGITS = /\d\d\d\d\d\d\d\d\d\d\d\d\d\d\d\d/;
 const LONG_INTEGER = /(?:^|[\s:,[])-?\d{16}/;
 
 export function isObject(value: unknown): value is JsonObject {
@@ -17,7 +19,7 @@ export function isObject(value: unknown): value is JsonObject {
 /** Throws SyntaxError like JSON.parse. */
 export function parseJson(text: string): Json {
   const value: Json = JSON.parse(text);
-  if (!LONG_INTEGER.test(text) || nestsTooDeep(value)) return value;
+  if (!LONG_DIGITS.test(text) || !LONG_INTEGER.test(text) || nestsTooDeep(value)) return value;
   // The lossless parser is several times slower, so it only sees text that needs it.
   const exact = parseLossless(text, undefined, {
     parseNumber: (digits) => (isInteger(digits) && !isSafeNumber(digits) ? BigInt(digits) : Number(digits)),
@@ -47,9 +49,8 @@ export function stringifyJson(value: unknown, replacer?: (key: string, value: un
 export function nestsTooDeep(value: Json, depth = 0): boolean {
   if (typeof value !== "object" || value === null) return false;
   if (depth === MAX_JSON_DEPTH) return true;
-  for (const child of Array.isArray(value) ? value : Object.values(value)) {
-    if (nestsTooDeep(child, depth + 1)) return true;
-  }
+  if (Array.isArray(value)) return value.some((item) => nestsTooDeep(item, depth + 1));
+  for (const key in value) if (nestsTooDeep(value[key]!, depth + 1)) return true;
   return false;
 }
 
@@ -76,9 +77,14 @@ export function equalityKey(value: unknown): string {
   let key = Array.isArray(value) ? "[" : "{";
   if (Array.isArray(value)) for (const item of value) key += `${equalityKey(item)},`;
   else
-    for (const name of Object.keys(value).toSorted())
+    for (const name of sortedKeysOf(value))
       key += `${name.length}"${name}${equalityKey(Reflect.get(value, name))},`;
   return `${key})`;
+}
+
+function sortedKeysOf(value: object): string[] {
+  const keys = Object.keys(value);
+  return keys.every((key, at) => at === 0 || keys[at - 1]! < key) ? keys : keys.toSorted();
 }
 
 /** The same test as comparing equality keys, but it stops at the first difference. */

@@ -27,7 +27,11 @@ export class Unknown extends Error {
   readonly mayArriveLater: boolean;
 
   constructor(reason: UnknownReason, message: string, { mayArriveLater = true } = {}) {
+    // A stack trace would cost more than the rule did, and keep everything on the stack alive.
+    const { stackTraceLimit } = Error;
+    Error.stackTraceLimit = 0;
     super(message);
+    Error.stackTraceLimit = stackTraceLimit;
     this.reason = reason;
     this.mayArriveLater = mayArriveLater;
   }

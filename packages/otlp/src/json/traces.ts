@@ -3,7 +3,8 @@ import {
   isObject,
   type Json,
   type JsonObject,
-  type KeptSpans,
+  type ByteSink,
+  type SpanReader,
   parseJson,
   type Span,
   stringifyJson,
@@ -14,7 +15,6 @@ import {
   hasRemoteParent,
   messageOf,
   NO_SPAN_ID,
-  resourceBytesPerSpan,
   STATUSES,
   type Warnings,
 } from "../decoded.ts";
@@ -24,6 +24,7 @@ const UNQUOTED_LONG_INTEGER = /"intValue"\s*:\s*-?\d{16}/;
 
 interface JsonSpan extends Span {
   readonly written: JsonObject;
+  readonly writtenResource: JsonObject;
 }
 
 /** Parses a request body. Times survive a double well enough; an integer attribute may not. */
@@ -45,7 +46,8 @@ export function decodeJsonTraces(json: Json): Decoded<JsonSpan> {
       decoded.warn('"resource_spans" was ignored: OTLP/JSON keys are lowerCamelCase');
     for (const item of listOf(request, "resourceSpans")) {
       const resourceSpans = objectOf(item, 'an item of "resourceSpans"');
-      const resource = attributesOf(objectOf(resourceSpans.resource ?? {}, '"resource"'), decoded);
+      const written = objectOf(resourceSpans.resource ?? {}, '"resource"');
+      const resource = { written, attributes: attributesOf(written, decoded) };
       for (const scopeSpans of listOf(resourceSpans, "scopeSpans")) {
         for (const span of listOf(objectOf(scopeSpans, 'an item of "scopeSpans"'), "spans")) {
           decoded.addSpan(() => readSpan(objectOf(span, "it"), resource, decoded));
@@ -55,30 +57,36 @@ export function decodeJsonTraces(json: Json): Decoded<JsonSpan> {
   } catch (error) {
     throw new DecodeError(`not an OTLP/JSON request: ${messageOf(error)}`);
   }
-  const resourceBytes = resourceBytesPerSpan(decoded);
-  decoded.keep = (spans) =>
-    keepAsText(
-      stringifyJson(spans.map(({ written }) => written)),
-      spans.map(({ resource }) => resource),
-      resourceBytes,
-    );
+  decoded.copy = copySpans;
   return decoded;
 }
 
-function keepAsText(text: string, resources: readonly Attributes[], resourceBytes: number): KeptSpans {
-  const bytes = Buffer.from(text);
-  return {
-    byteLength: bytes.length + resourceBytes * resources.length,
-    read: () => readKept(bytes, resources),
-  };
+/** A request on a line of its own for each resource. */
+function copySpans(spans: readonly JsonSpan[], sink: ByteSink): SpanReader {
+  for (const resource of new Set(spans.map(({ writtenResource }) => writtenResource))) {
+    const written = spans
+      .filter(({ writtenResource }) => writtenResource === resource)
+      .map((span) => span.written);
+    sink.write(
+      Buffer.from(`${stringifyJson({ resourceSpans: [{ resource, scopeSpans: [{ spans: written }] }] })}\n`),
+    );
+  }
+  return readCopy;
 }
 
-function readKept(bytes: Buffer, resources: readonly Attributes[]): Span[] {
-  const written = listOf({ spans: parseRequest(bytes.toString()) }, "spans");
-  return written.map((span, index) => readSpan(objectOf(span, "it"), resources[index]!, new Decoded()));
+function readCopy(bytes: Buffer): Span[] {
+  return bytes
+    .toString()
+    .trimEnd()
+    .split("\n")
+    .flatMap((line) => decodeJsonTraces(parseRequest(line)).spans);
 }
 
-function readSpan(span: JsonObject, resource: Attributes, warnings: Warnings): JsonSpan {
+function readSpan(
+  span: JsonObject,
+  resource: { written: JsonObject; attributes: Attributes },
+  warnings: Warnings,
+): JsonSpan {
   const attributes = attributesOf(span, warnings);
   const parentSpanId = idOf(span.parentSpanId, 8, "parentSpanId");
   const status = isObject(span.status) ? span.status : {};
@@ -102,7 +110,8 @@ function readSpan(span: JsonObject, resource: Attributes, warnings: Warnings): J
         timeMs: timeMsOf(event.timeUnixNano),
         attributes: attributesOf(event, warnings),
       })),
-    resource,
+    resource: resource.attributes,
+    writtenResource: resource.written,
   };
 }
 

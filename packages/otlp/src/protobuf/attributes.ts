@@ -17,13 +17,18 @@ const BYTES_VALUE = delimited(7);
 /** The keys of many attribute lists, each with the place of its value, which is decoded when asked for. */
 export class AttributeTable {
   readonly wire: Wire;
-  readonly keys: string[] = [];
-  /** A start and an end for each key. */
-  readonly #bounds: number[] = [];
+  readonly keys: string[];
+  count = 0;
+  /** Where each value's length stands, or 0 for a key without a value. */
+  readonly #valuesAt: number[];
   readonly #warnings: Warnings;
 
-  constructor(wire: Wire, warnings: Warnings) {
+  constructor(wire: Wire, warnings: Warnings, expectedCount = 0) {
     this.wire = wire;
+    // oxlint-disable unicorn/no-new-array -- growing by push would copy them a dozen times for each request
+    this.keys = new Array(expectedCount);
+    this.#valuesAt = new Array(expectedCount);
+    // oxlint-enable unicorn/no-new-array
     this.#warnings = warnings;
   }
 
@@ -32,16 +37,14 @@ export class AttributeTable {
     const { wire } = this;
     const { reader } = wire;
     let key = "";
-    let valueStart = 0;
-    let valueEnd = 0;
+    let valueAt = 0;
     try {
       while (reader.pos < end) {
         const tag = reader.uint32();
         if (tag === KEY) key = wire.key(end);
         else if (tag === VALUE) {
-          valueEnd = wire.enter(end);
-          valueStart = reader.pos;
-          reader.pos = valueEnd;
+          valueAt = reader.pos;
+          reader.pos = wire.enter(end);
         } else wire.skip(tag, end);
       }
     } catch (error) {
@@ -49,14 +52,17 @@ export class AttributeTable {
       reader.pos = end;
       return false;
     }
-    this.keys.push(key);
-    this.#bounds.push(valueStart, valueEnd);
+    this.keys[this.count] = key;
+    this.#valuesAt[this.count++] = valueAt;
     return true;
   }
 
   valueAt(index: number): Json | undefined {
+    const { wire } = this;
+    wire.reader.pos = this.#valuesAt[index]!;
+    if (wire.reader.pos === 0) return undefined;
     try {
-      return readValue(this.wire, this.#bounds[2 * index]!, this.#bounds[2 * index + 1]!, 0);
+      return readValue(wire, wire.enter(wire.reader.len), 0);
     } catch (error) {
       this.#warn(this.keys[index]!, error);
       return undefined;
@@ -72,15 +78,19 @@ export class WireAttributes implements Attributes {
   readonly #table: AttributeTable;
   readonly #from: number;
   readonly #to: number;
+  /** A bit for each key length modulo 32. Dialects mostly ask for keys that a span lacks. */
+  #lengths = 0;
 
   /** The table's entries from `from` to its present end. */
   constructor(table: AttributeTable, from: number) {
     this.#table = table;
     this.#from = from;
-    this.#to = table.keys.length;
+    this.#to = table.count;
+    for (let index = from; index < this.#to; index++) this.#lengths |= 1 << table.keys[index]!.length;
   }
 
   get(key: string): Json | undefined {
+    if ((this.#lengths & (1 << key.length)) === 0) return undefined;
     const { keys } = this.#table;
     for (let index = this.#to - 1; index >= this.#from; index--) {
       if (keys[index] === key) return this.#table.valueAt(index);
@@ -93,12 +103,11 @@ export class WireAttributes implements Attributes {
   }
 }
 
-/** Reads an AnyValue. An empty one has no value. */
-export function readValue(wire: Wire, start: number, end: number, depth: number): Json | undefined {
+/** Reads the AnyValue that runs from the reader's position to `end`. An empty one has no value. */
+export function readValue(wire: Wire, end: number, depth: number): Json | undefined {
   if (depth > MAX_JSON_DEPTH) throw new RangeError(`it nests deeper than ${MAX_JSON_DEPTH} levels`);
   const { reader } = wire;
   let value: Json | undefined;
-  reader.pos = start;
   while (reader.pos < end) {
     const tag = reader.uint32();
     if (tag === STRING_VALUE) value = wire.text(end);
@@ -120,11 +129,16 @@ function readInteger({ reader }: Wire, end: number): number | bigint {
 }
 
 function readArray(wire: Wire, end: number, depth: number): Json[] {
-  const items: Json[] = [];
-  wire.forEach(ITEMS, wire.reader.pos, end, (from, to) =>
-    items.push(readValue(wire, from, to, depth + 1) ?? null),
-  );
-  return items;
+  let items: Json[] | undefined;
+  while (wire.reader.pos < end) {
+    const tag = wire.reader.uint32();
+    if (tag === ITEMS) {
+      const item = readValue(wire, wire.enter(end), depth + 1) ?? null;
+      if (items) items.push(item);
+      else items = [item];
+    } else wire.skip(tag, end);
+  }
+  return items ?? [];
 }
 
 function readMap(wire: Wire, end: number, depth: number): Json {
@@ -137,12 +151,7 @@ function readMap(wire: Wire, end: number, depth: number): Json {
       to,
       (start, stop) => (entry[0] = Buffer.from(wire.reader.raw(start, stop)).toString()),
     );
-    wire.forEach(
-      VALUE,
-      from,
-      to,
-      (start, stop) => (entry[1] = readValue(wire, start, stop, depth + 1) ?? null),
-    );
+    wire.forEach(VALUE, from, to, (_, stop) => (entry[1] = readValue(wire, stop, depth + 1) ?? null));
     entries.push(entry);
   });
   return Object.fromEntries(entries);

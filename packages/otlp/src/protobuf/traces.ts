@@ -1,15 +1,7 @@
-import type { Attributes, KeptSpans, Span, SpanEvent } from "@railspan/core";
-import {
-  DecodeError,
-  Decoded,
-  hasRemoteParent,
-  messageOf,
-  NO_SPAN_ID,
-  resourceBytesPerSpan,
-  STATUSES,
-  type Warnings,
-} from "../decoded.ts";
+import type { Attributes, Span, SpanEvent } from "@railspan/core";
+import { DecodeError, Decoded, hasRemoteParent, messageOf, NO_SPAN_ID, STATUSES } from "../decoded.ts";
 import { AttributeTable, WireAttributes } from "./attributes.ts";
+import { copySpans, type Range, type WireSpan } from "./copy.ts";
 import { delimited, fixed32, fixed64, varint, Wire } from "./wire.ts";
 
 // Field numbers from opentelemetry/proto/trace/v1/trace.proto.
@@ -37,94 +29,66 @@ const EVENT_ATTRIBUTES = delimited(3);
 const STATUS_MESSAGE = delimited(2);
 const STATUS_CODE = varint(3);
 
+const MAX_EXPECTED_ATTRIBUTES = 8192;
 const NO_EVENTS: readonly SpanEvent[] = [];
-
-/** A span, and where in the request it stands. */
-interface WireSpan extends Span {
-  readonly start: number;
-  readonly end: number;
-}
 
 type Tables = Record<"spans" | "events", AttributeTable>;
 
+interface Resource {
+  readonly attributes: Attributes;
+  readonly range: Range;
+}
+
 /**
  * Decodes an ExportTraceServiceRequest, leaving attribute values as bytes until they are asked for.
- * The spans refer to `bytes`, so hold on to what they say, or to a copy from `keep`, and not to them.
+ * The spans refer to `bytes`, so hold on to what they say and not to them.
  */
 export function decodeProtobufTraces(bytes: Buffer): Decoded<WireSpan> {
   const decoded = new Decoded<WireSpan>();
   const wire = new Wire(bytes);
-  const tables = tablesOf(wire, decoded);
+  const tables = {
+    spans: new AttributeTable(wire, decoded, Math.min(bytes.length >> 6, MAX_EXPECTED_ATTRIBUTES)),
+    events: new AttributeTable(wire, decoded),
+  };
   try {
     wire.forEach(RESOURCE_SPANS, 0, bytes.length, (start, end) => {
       const resource = readResource(new AttributeTable(wire, decoded), start, end);
       wire.forEach(SCOPE_SPANS, start, end, (from, to) => {
-        wire.forEach(SPANS, from, to, (_, spanEnd) =>
-          decoded.addSpan(() => readSpan(tables, spanEnd, resource)),
+        wire.forEach(SPANS, from, to, (_, spanEnd, tagAt) =>
+          decoded.addSpan(() => readSpan(tables, tagAt, spanEnd, resource)),
         );
       });
     });
   } catch (error) {
     throw new DecodeError(`the body is not an OTLP protobuf request: ${messageOf(error)}`);
   }
-  const resourceBytes = resourceBytesPerSpan(decoded);
-  decoded.keep = (spans) => new KeptBytes(bytes, spans, resourceBytes);
+  decoded.copy = (spans, sink) => {
+    copySpans(bytes, spans, sink);
+    return readCopy;
+  };
   return decoded;
 }
 
-/** Spans' bytes, each after its length. They sit outside the JavaScript heap and cost the collector nothing to trace. */
-class KeptBytes implements KeptSpans {
-  readonly byteLength: number;
-  readonly #bytes: Buffer;
-  /** One for all the spans, which is usual, or one for each. */
-  readonly #resources: Attributes | Attributes[];
-
-  constructor(request: Buffer, spans: readonly WireSpan[], resourceBytes: number) {
-    this.#bytes = Buffer.allocUnsafe(spans.reduce((sum, { start, end }) => sum + 4 + end - start, 0));
-    let at = 0;
-    for (const { start, end } of spans) {
-      at = this.#bytes.writeUInt32LE(end - start, at);
-      at += request.copy(this.#bytes, at, start, end);
-    }
-    const { resource } = spans[0]!;
-    this.#resources = spans.every((span) => span.resource === resource)
-      ? resource
-      : spans.map((span) => span.resource);
-    this.byteLength = at + resourceBytes * spans.length;
-  }
-
-  read(): Span[] {
-    const wire = new Wire(this.#bytes);
-    const tables = tablesOf(wire, new Decoded());
-    const spans: Span[] = [];
-    while (wire.reader.pos < this.#bytes.length) {
-      const length = wire.reader.fixed32();
-      const resource = Array.isArray(this.#resources) ? this.#resources[spans.length]! : this.#resources;
-      spans.push(readSpan(tables, wire.reader.pos + length, resource));
-    }
-    return spans;
-  }
-}
-
-function tablesOf(wire: Wire, warnings: Warnings): Tables {
-  return { spans: new AttributeTable(wire, warnings), events: new AttributeTable(wire, warnings) };
+function readCopy(bytes: Buffer): Span[] {
+  return decodeProtobufTraces(bytes).spans;
 }
 
 /** Decoded at once, because every span of the resource asks for the same few values. */
-function readResource(table: AttributeTable, start: number, end: number): Attributes {
+function readResource(table: AttributeTable, start: number, end: number): Resource {
   const { wire } = table;
-  wire.forEach(RESOURCE, start, end, (from, to) => {
+  let range = { start, end: start };
+  wire.forEach(RESOURCE, start, end, (from, to, tagAt) => {
+    range = { start: tagAt, end: to };
     wire.forEach(RESOURCE_ATTRIBUTES, from, to, (_, attributeEnd) => table.add(attributeEnd));
   });
-  return new Map(table.keys.map((key, index) => [key, table.valueAt(index)]));
+  return { range, attributes: new Map(table.keys.map((key, index) => [key, table.valueAt(index)])) };
 }
 
-function readSpan(tables: Tables, end: number, resource: Attributes): WireSpan {
+function readSpan(tables: Tables, start: number, end: number, resource: Resource): WireSpan {
   const table = tables.spans;
   const { wire } = table;
   const { reader } = wire;
-  const firstAttribute = table.keys.length;
-  const start = reader.pos;
+  const firstAttribute = table.count;
   let traceId = "";
   let spanId = "";
   let parentSpanId = "";
@@ -141,7 +105,7 @@ function readSpan(tables: Tables, end: number, resource: Attributes): WireSpan {
     const tag = reader.uint32();
     if (tag === ATTRIBUTES) droppedAttributesCount += table.add(wire.enter(end)) ? 0 : 1;
     else if (tag === TRACE_ID) traceId = wire.sharedId(end);
-    else if (tag === SPAN_ID) spanId = wire.uniqueId(end);
+    else if (tag === SPAN_ID) spanId = wire.spanId(end);
     else if (tag === PARENT_SPAN_ID) parentSpanId = wire.sharedId(end);
     else if (tag === NAME) name = wire.text(end);
     else if (tag === START_TIME) startMs = wire.timeMs();
@@ -175,13 +139,14 @@ function readSpan(tables: Tables, end: number, resource: Attributes): WireSpan {
     attributes: new WireAttributes(table, firstAttribute),
     droppedAttributesCount,
     events: events ?? NO_EVENTS,
-    resource,
+    resource: resource.attributes,
+    resourceRange: resource.range,
   };
 }
 
 function readEvent(table: AttributeTable, end: number): SpanEvent {
   const { wire } = table;
-  const firstAttribute = table.keys.length;
+  const firstAttribute = table.count;
   let name = "";
   let timeMs = 0;
   while (wire.reader.pos < end) {

@@ -14,6 +14,9 @@ const keys = new Interner(
 const texts = new Interner((bytes, start, end) => bytes.toString("utf8", start, end));
 const ids = new Interner((bytes, start, end) => bytes.toString("hex", start, end));
 
+const HEX_DIGITS = Buffer.from("0123456789abcdef");
+const hex = (word: number, shift: number): number => HEX_DIGITS[(word >>> shift) & 15]!;
+
 /** protobufjs's reader, with the few reads that OTLP needs to be fast. */
 export class Wire {
   readonly reader: protobuf.Reader;
@@ -40,14 +43,20 @@ export class Wire {
   }
 
   /** Calls `read` for each field with this tag, positioned at its start, and skips the others. */
-  forEach(wanted: number, start: number, end: number, read: (start: number, end: number) => void): void {
+  forEach(
+    wanted: number,
+    start: number,
+    end: number,
+    read: (start: number, end: number, tagAt: number) => void,
+  ): void {
     const { reader } = this;
     reader.pos = start;
     while (reader.pos < end) {
+      const tagAt = reader.pos;
       const tag = reader.uint32();
       if (tag === wanted) {
         const fieldEnd = this.enter(end);
-        read(reader.pos, fieldEnd);
+        read(reader.pos, fieldEnd, tagAt);
         reader.pos = fieldEnd;
       } else this.skip(tag, end);
     }
@@ -66,11 +75,18 @@ export class Wire {
     return this.#intern(ids, limit);
   }
 
-  uniqueId(limit: number): string {
+  spanId(limit: number): string {
     const end = this.enter(limit);
-    const id = this.#bytes.toString("hex", this.reader.pos, end);
+    const at = this.reader.pos;
     this.reader.pos = end;
-    return id;
+    if (end - at !== 8) return this.#bytes.toString("hex", at, end);
+    // Cheaper than a call into Node, which every span would make.
+    const [high, low] = [this.#view.getUint32(at), this.#view.getUint32(at + 4)];
+    // biome-ignore format: eight digits a line
+    return String.fromCharCode(
+      hex(high, 28), hex(high, 24), hex(high, 20), hex(high, 16), hex(high, 12), hex(high, 8), hex(high, 4), hex(high, 0),
+      hex(low, 28), hex(low, 24), hex(low, 20), hex(low, 16), hex(low, 12), hex(low, 8), hex(low, 4), hex(low, 0),
+    );
   }
 
   /** Nanoseconds overflow a double, so the two halves are divided apart: 2^32 ns is 4294.967296 ms. */

@@ -1,10 +1,10 @@
 import * as z from "zod";
 import type { Pricing } from "../../prices.ts";
 import type { Step } from "../../trajectory/step.ts";
-import { costOf, NO_MODEL_CALLS, tokensOf } from "../../trajectory/totals.ts";
+import { costOf, NO_MODEL_CALLS, plus, tokensOf } from "../../trajectory/totals.ts";
 import { exceeds } from "../../values/amounts.ts";
 import { describeDuration, durationSchema } from "../../values/duration.ts";
-import { NO_TIMES, NO_USAGE, type Truth, Unknown } from "../../values/unknown.ts";
+import { NO_TIMES, type Truth, Unknown } from "../../values/unknown.ts";
 import { keyedObject } from "../../yaml-file.ts";
 import type { Lane } from "../lane.ts";
 import type { CheckContext, Checker, Ending, LaneSpec, Outcome } from "../rule.ts";
@@ -44,10 +44,7 @@ const METERS: Record<Measure, Meter> = {
   tokens: {
     kinds: ["llm", "agent"],
     needsModelCalls: true,
-    charge(step) {
-      const [input, output] = [tokensOf(step, "input"), tokensOf(step, "output")];
-      return input instanceof Unknown || output instanceof Unknown ? NO_USAGE : input + output;
-    },
+    charge: (step) => plus(tokensOf(step, "input"), tokensOf(step, "output")),
     describe: (limit) => `${limit} tokens`,
   },
   cost_usd: {

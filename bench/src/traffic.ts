@@ -1,0 +1,55 @@
+import { inBatches, spansOfChat, type TestSpan, toProtobufRequest } from "@railspan/testing";
+import type { Workload } from "./workloads.ts";
+
+const BATCH_SIZE = 512;
+/** Runs under way at once, so that a batch mixes runs and a run is spread over batches. */
+const CONCURRENT_RUNS = 20;
+const MIN_SPANS = 40_000;
+/** Starts every trace id and conversation id, and is overwritten with the number of the lap. */
+const MARK = "@LAP@@";
+
+/** Requests as a batch exporter sends them, each span when it ends. Every lap has ids of its own. */
+export class Traffic {
+  readonly spansPerLap: number;
+  readonly runsPerLap: number;
+  readonly bytesPerSpan: number;
+  readonly #requests: { body: Buffer; marks: number[] }[];
+  #lap = 0;
+
+  constructor({ chat, rendering }: Workload) {
+    const spans: TestSpan[] = [];
+    const freeAtMs = Array.from({ length: CONCURRENT_RUNS }, (_, slot) => 7 * slot);
+    const hexMark = Buffer.from(MARK).toString("hex");
+    for (let index = 0; spans.length < MIN_SPANS || index < CONCURRENT_RUNS; index++) {
+      const slot = freeAtMs.indexOf(Math.min(...freeAtMs));
+      for (const span of spansOfChat(chat(`${MARK}${index}`, index), {
+        ...rendering,
+        startMs: freeAtMs[slot]!,
+      })) {
+        spans.push({ ...span, traceId: hexMark + span.traceId.slice(hexMark.length) });
+      }
+      freeAtMs[slot] = spans.at(-1)!.endMs;
+    }
+    spans.sort((a, b) => a.endMs - b.endMs);
+    this.#requests = inBatches(spans, () => BATCH_SIZE)
+      .map(toProtobufRequest)
+      .map((body) => ({ body, marks: marksIn(body) }));
+    this.spansPerLap = spans.length;
+    this.runsPerLap = spans.filter((span) => span.parentSpanId === undefined).length;
+    this.bytesPerSpan = this.#requests.reduce((sum, { body }) => sum + body.length, 0) / spans.length;
+  }
+
+  *nextLap(): Generator<Buffer> {
+    const stamp = String(this.#lap++).padStart(MARK.length, "0");
+    for (const { body, marks } of this.#requests) {
+      for (const at of marks) body.write(stamp, at, "latin1");
+      yield body;
+    }
+  }
+}
+
+function marksIn(body: Buffer): number[] {
+  const marks: number[] = [];
+  for (let at = body.indexOf(MARK); at >= 0; at = body.indexOf(MARK, at + 1)) marks.push(at);
+  return marks;
+}
