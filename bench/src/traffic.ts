@@ -2,8 +2,6 @@ import { inBatches, spansOfChat, type TestSpan, toProtobufRequest } from "@rails
 import type { Workload } from "./workloads.ts";
 
 const BATCH_SIZE = 512;
-/** Runs under way at once, so that a batch mixes runs and a run is spread over batches. */
-const CONCURRENT_RUNS = 20;
 const MIN_SPANS = 40_000;
 /** Starts every trace id and conversation id, and is overwritten with the number of the lap. */
 const MARK = "@LAP@@";
@@ -16,11 +14,11 @@ export class Traffic {
   readonly #requests: { body: Buffer; marks: number[] }[];
   #lap = 0;
 
-  constructor({ chat, rendering }: Workload) {
+  constructor({ chat, rendering, concurrency }: Workload) {
     const spans: TestSpan[] = [];
-    const freeAtMs = Array.from({ length: CONCURRENT_RUNS }, (_, slot) => 7 * slot);
+    const freeAtMs = Array.from({ length: concurrency }, (_, slot) => 7 * slot);
     const hexMark = Buffer.from(MARK).toString("hex");
-    for (let index = 0; spans.length < MIN_SPANS || index < CONCURRENT_RUNS; index++) {
+    for (let index = 0; spans.length < MIN_SPANS || index < concurrency; index++) {
       const slot = freeAtMs.indexOf(Math.min(...freeAtMs));
       for (const span of spansOfChat(chat(`${MARK}${index}`, index), {
         ...rendering,

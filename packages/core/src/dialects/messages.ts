@@ -1,5 +1,6 @@
 import { Content, CUT_SHORT } from "../values/content.ts";
 import { isObject, type Json, type JsonObject, tryParseJson } from "../values/json.ts";
+import { trimmed } from "../values/lists.ts";
 import { NO_ARGUMENTS, NO_RESULT, Unknown } from "../values/unknown.ts";
 import type { Input, Output, PastStep, ToolRequest, ToolResponse } from "./observation.ts";
 import { judgeResponse } from "./tool-status.ts";
@@ -139,7 +140,12 @@ export function toInput(messages: readonly Message[]): Input {
     if (asked && isNew) userTexts.push(asked);
     else if (asked) history.push({ kind: "message", role: "user", text: asked });
   }
-  return { userTexts, responses, history, isFirstTurn: lastReply < 0 };
+  return {
+    userTexts: trimmed(userTexts),
+    responses: trimmed(responses),
+    history: trimmed(history),
+    isFirstTurn: lastReply < 0,
+  };
 }
 
 /** An agent span may list every message of its run; the last text is its answer. */

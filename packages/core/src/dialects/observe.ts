@@ -1,4 +1,11 @@
-import { attributesToObject, countAttribute, type Span, type SpanEvent, textAttribute } from "../span.ts";
+import {
+  type Attributes,
+  attributesToObject,
+  countAttribute,
+  type Span,
+  type SpanEvent,
+  textAttribute,
+} from "../span.ts";
 import { Content } from "../values/content.ts";
 import { readGenAi } from "./genai.ts";
 import { Observation } from "./observation.ts";
@@ -15,8 +22,12 @@ export interface Interests {
 
 export function observeAll(spans: readonly Span[], interests: Interests): Observation[] {
   const observations: Observation[] = [];
+  let resource: Attributes | undefined;
+  let service = "";
   for (const span of spans) {
+    if (span.resource !== resource) service = textAttribute((resource = span.resource), "service.name") ?? "";
     const seen = observe(span, interests);
+    seen.service = service;
     observations.push(seen);
     if (span.events.length > 0)
       for (const event of observeEvents(span, seen, interests)) observations.push(event);
@@ -27,7 +38,6 @@ export function observeAll(spans: readonly Span[], interests: Interests): Observ
 function observe(span: Span, interests: Interests): Observation {
   const { attributes } = span;
   const seen = readGenAi(span) ?? readRailspan(span) ?? new Observation(span, "other", "");
-  seen.service = textAttribute(span.resource, "service.name") ?? "";
   seen.conversationId =
     textAttribute(attributes, "gen_ai.conversation.id") ?? textAttribute(attributes, "session.id");
   if (span.hasRemoteParent) seen.note({ hasRemoteParent: true });

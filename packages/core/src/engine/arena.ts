@@ -61,8 +61,10 @@ export class Tape implements ByteSink {
   #first = NO_BLOCK;
   #last = NO_BLOCK;
   #length = 0;
-  /** Where each run of bytes in one format ends. Most traces have one. */
-  #sections: { readonly read: SpanReader; end: number }[] = [];
+  #read: SpanReader | undefined;
+  #sealedLength = 0;
+  /** Where the bytes in other formats end, for the rare trace that is sent in several. */
+  #earlier: readonly { readonly read: SpanReader; readonly end: number }[] | undefined;
 
   constructor(arena: Arena) {
     this.#arena = arena;
@@ -86,16 +88,16 @@ export class Tape implements ByteSink {
 
   /** Says how to read what was written since the last call. */
   seal(read: SpanReader): void {
-    const last = this.#sections.at(-1);
-    if (last?.read === read) last.end = this.#length;
-    else this.#sections = [...this.#sections, { read, end: this.#length }];
+    if (this.#read && this.#read !== read)
+      this.#earlier = [...(this.#earlier ?? []), { read: this.#read, end: this.#sealedLength }];
+    this.#read = read;
+    this.#sealedLength = this.#length;
   }
 
   readSpans(): ReturnType<SpanReader> {
     const bytes = this.#arena.read(this.#first, this.#length);
-    return this.#sections.flatMap(({ read, end }, index) =>
-      read(bytes.subarray(this.#sections[index - 1]?.end, end)),
-    );
+    const sections = [...(this.#earlier ?? []), { read: this.#read!, end: this.#length }];
+    return sections.flatMap(({ read, end }, index) => read(bytes.subarray(sections[index - 1]?.end, end)));
   }
 
   free(): void {

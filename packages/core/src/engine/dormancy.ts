@@ -19,30 +19,43 @@ interface KeptTrace {
   readonly tape: Tape;
 }
 
+/** A finding (undefined if retracted), a run's verdict, or that a run's task was counted. */
+type Told = Finding | Verdict | "task" | undefined;
+
 interface Scheduled {
   readonly atMs: number;
-  readonly event: EngineEvent;
   readonly key: string;
+  readonly told: Told;
+  /** Let go once it is played. */
+  event: EngineEvent | undefined;
 }
-
-/** What the outside has been told: a finding, a run's verdict, or that a run's task was counted. */
-type Told = [key: string, what: Finding | Verdict | "task" | undefined];
 
 export class Dormant {
   readonly id: string | undefined;
   readonly traces: readonly KeptTrace[];
   readonly lastSpanAtMs: number;
-  /** What will be said, unless a span comes first. */
-  readonly script: Scheduled[] = [];
-  /** Oldest first; a later word on a key replaces an earlier one. */
-  readonly told: Told[] = [];
+  /** What has been said and, from `playedCount` on, what will be unless a span comes first. */
+  readonly script: Scheduled[];
+  playedCount: number;
   bytes = DORMANT_BYTES;
   alarm: Alarm | undefined;
 
-  constructor(id: string | undefined, traces: readonly KeptTrace[], lastSpanAtMs: number) {
+  constructor(
+    { id, lastSpanAtMs }: Conversation,
+    traces: readonly KeptTrace[],
+    script: Scheduled[],
+    playedCount: number,
+  ) {
     this.id = id;
     this.traces = traces;
     this.lastSpanAtMs = lastSpanAtMs;
+    this.script = script;
+    this.playedCount = playedCount;
+  }
+
+  /** Undefined once there is nothing left to say. */
+  get nextEventAtMs(): number | undefined {
+    return this.script[this.playedCount]?.atMs;
   }
 }
 
@@ -84,19 +97,16 @@ export class Dormancy {
     if (!awake.every(({ tape }) => tape)) return undefined;
     const traces = awake.map(({ id, lastSpanAtMs, tape }) => ({ id, lastSpanAtMs, tape: tape! }));
     for (const trace of awake) trace.tape = undefined;
-    const dormant = new Dormant(conversation.id, traces, conversation.lastSpanAtMs);
-    for (const run of conversation.runs) {
-      if (run.reportedVerdict) dormant.told.push([run.key, run.reportedVerdict]);
-      if (run.hasReportedTask) dormant.told.push([taskKey(run.key), "task"]);
-      for (const { key, sent } of run.entries ?? []) if (sent) dormant.told.push([key, sent]);
-    }
+    const script = saidSoFar(conversation);
+    const playedCount = script.length;
     this.#aside(
-      (event, key) => dormant.script.push({ atMs: this.#timers.nowMs, event, key }),
+      (event, key) => script.push(schedule(this.#timers.nowMs, key, event)),
       () => {
         for (const sleeper of conversation.sleepers) this.#timers.bring(sleeper);
         this.#timers.runUntil(Infinity, (sleeper) => this.#evaluator.wake(sleeper));
       },
     );
+    const dormant = new Dormant(conversation, traces, [...script], playedCount);
     this.#evaluator.store.remove(conversation);
     this.#register(dormant);
     return dormant;
@@ -104,10 +114,10 @@ export class Dormancy {
 
   /** Says what has come due. */
   play(dormant: Dormant): void {
-    const dueCount = dormant.script.findLastIndex(({ atMs }) => atMs <= this.#timers.nowMs) + 1;
-    for (const { event, key } of dormant.script.splice(0, dueCount)) {
-      dormant.told.push(toTold(event, key));
-      this.#evaluator.emit(event, key);
+    while ((dormant.nextEventAtMs ?? Infinity) <= this.#timers.nowMs) {
+      const next = dormant.script[dormant.playedCount++]!;
+      if (next.event) this.#evaluator.emit(next.event, next.key);
+      next.event = undefined;
     }
   }
 
@@ -131,7 +141,10 @@ export class Dormancy {
     );
     this.#unregister(dormant);
     const { conversation } = evaluator.store.traces.get(dormant.traces[0]!.id)!.run!;
-    this.#restore(conversation, new Map(dormant.told));
+    this.#restore(
+      conversation,
+      new Map(dormant.script.slice(0, dormant.playedCount).map(({ key, told }) => [key, told])),
+    );
     return conversation;
   }
 
@@ -154,13 +167,13 @@ export class Dormancy {
       dormant.bytes += tape.byteLength;
     }
     if (dormant.id !== undefined) this.#byName.set(dormant.id, dormant);
-    dormant.bytes += FINDING_BYTES * (dormant.script.length + dormant.told.length);
+    dormant.bytes += FINDING_BYTES * dormant.script.length;
     this.retainedBytes += dormant.bytes;
     this.all.add(dormant);
   }
 
   /** The rebuilding was silent and took its own course; what was really said takes its place. */
-  #restore(conversation: Conversation, told: Map<string, Told[1]>): void {
+  #restore(conversation: Conversation, told: Map<string, Told>): void {
     for (const run of conversation.runs) {
       const verdict = told.get(run.key);
       run.reportedVerdict = typeof verdict === "string" && verdict !== "task" ? verdict : undefined;
@@ -193,8 +206,21 @@ function taskKey(runKey: string): string {
   return `task of ${runKey}`;
 }
 
-function toTold(event: EngineEvent, key: string): Told {
-  if (event.type === "finding") return [key, event.change === "retracted" ? undefined : event.finding];
-  if (event.type === "task") return [taskKey(key), "task"];
-  return [key, event.type === "run_closed" ? event.summary.verdict : event.verdict];
+function schedule(atMs: number, key: string, event: EngineEvent): Scheduled {
+  if (event.type === "task") return { atMs, key: taskKey(key), told: "task", event };
+  if (event.type === "finding")
+    return { atMs, key, told: event.change === "retracted" ? undefined : event.finding, event };
+  return { atMs, key, told: event.type === "run_closed" ? event.summary.verdict : event.verdict, event };
+}
+
+function saidSoFar({ runs }: Conversation): Scheduled[] {
+  const said: Scheduled[] = [];
+  const note = (key: string, told: Told): number =>
+    said.push({ atMs: -Infinity, key, told, event: undefined });
+  for (const run of runs) {
+    if (run.reportedVerdict) note(run.key, run.reportedVerdict);
+    if (run.hasReportedTask) note(taskKey(run.key), "task");
+    for (const entry of run.entries ?? []) if (entry.sent) note(entry.key, entry.sent);
+  }
+  return said;
 }

@@ -90,7 +90,7 @@ export class Retention {
   /** Says all that can still be said of it, then lets it go. */
   forget(one: Conversation | Dormant, interruption?: Unknown): void {
     const { store } = this.#evaluator;
-    if (one instanceof Dormant && one.script.length === 0) {
+    if (one instanceof Dormant && one.nextEventAtMs === undefined) {
       this.#dormancy.remove(one);
       store.bury(one.id, one.traces);
       return;
@@ -115,8 +115,8 @@ export class Retention {
   }
 
   #sleepOn(dormant: Dormant): void {
-    const [next] = dormant.script;
-    if (next) this.#timers.set(dormant, next.atMs);
+    const { nextEventAtMs } = dormant;
+    if (nextEventAtMs !== undefined) this.#timers.set(dormant, nextEventAtMs);
     else if (this.#expiresAtMs(dormant) > this.#timers.nowMs)
       this.#timers.set(dormant, this.#expiresAtMs(dormant));
     else this.forget(dormant);

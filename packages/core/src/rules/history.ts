@@ -1,5 +1,5 @@
 import { compareSteps, ROUNDING_MS, type Step } from "../trajectory/step.ts";
-import { partitionPoint } from "../values/sorted.ts";
+import { partitionPoint } from "../values/lists.ts";
 import { both, type Truth, Unknown } from "../values/unknown.ts";
 import { MissingKey } from "./expression.ts";
 import { Groups, type Lane } from "./lane.ts";

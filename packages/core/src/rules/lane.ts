@@ -1,5 +1,5 @@
 import { compareSteps, ROUNDING_MS, type Step } from "../trajectory/step.ts";
-import { insertSorted, partitionPoint } from "../values/sorted.ts";
+import { insertSorted, partitionPoint } from "../values/lists.ts";
 
 /** Steps in order. */
 export class Lane {

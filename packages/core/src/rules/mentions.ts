@@ -1,31 +1,29 @@
 import { finishedBefore, ROUNDING_MS, type Step } from "../trajectory/step.ts";
 import type { Content } from "../values/content.ts";
 import { type Leaf, leavesOf } from "../values/json.ts";
-import { partitionPoint } from "../values/sorted.ts";
+import { partitionPoint } from "../values/lists.ts";
 import { both, NO_RESULT, type Truth, Unknown } from "../values/unknown.ts";
-import { hasWholeWord, spellingsOf, termsOf } from "../values/words.ts";
-import { Groups, type Lane } from "./lane.ts";
+import { probesOf, WordFilter } from "../values/word-filter.ts";
+import { hasWholeWord, spellingsOf } from "../values/words.ts";
+import type { Lane } from "./lane.ts";
 
-interface Source {
-  readonly step: Step;
-  readonly index: number;
+const BLOCK_LENGTH = 64;
+
+/** What is known of BLOCK_LENGTH steps without reading them again. */
+interface Block {
+  readonly words: WordFilter;
+  /** Some of its text is missing or cut short, so it might hold any value. */
+  readonly isIncomplete: boolean;
 }
-
-/** Indexing a text costs about as much as searching it this many times. */
-const SEARCHES_PER_INDEXING = 50;
-/** The group of sources whose text is missing or cut short. No term is empty. */
-const INCOMPLETE = "";
 
 /**
  * Finds the earlier message or result that holds a value. Values mostly come from just before, so it
- * searches backward, and builds a word index only once searching has cost as much as that would.
+ * searches backward. Blocks further back get a filter when they are first reached, and are then skipped.
  */
 export class Mentions {
   readonly #lane: Lane;
   readonly #isSource: (step: Step, trigger: Step) => Truth;
-  #searchedCount = 0;
-  #terms: Groups<Source> | undefined;
-  #indexedCount = 0;
+  readonly #blocks: (Block | undefined)[] = [];
 
   constructor(lane: Lane, isSource: (step: Step, trigger: Step) => Truth) {
     this.#lane = lane;
@@ -33,48 +31,38 @@ export class Mentions {
   }
 
   rewind(fromMs: number): void {
-    if (!this.#terms) return;
-    this.#indexedCount = Math.min(this.#indexedCount, this.#lane.firstAffected(fromMs));
-    this.#terms.forgetFrom(this.#indexedCount);
+    if (this.#blocks.length === 0) return;
+    this.#blocks.length = Math.min(
+      this.#blocks.length,
+      Math.floor(this.#lane.firstAffected(fromMs) / BLOCK_LENGTH),
+    );
   }
 
   /** The source, an Unknown if one with missing content could be it, else undefined. */
   find(value: Leaf, trigger: Step): Step | Unknown | undefined {
     let doubt: Unknown | undefined;
     for (const spelling of spellingsOf(value)) {
-      const found = this.#findSpelling(spelling, trigger);
+      const found = this.#search(spelling, trigger);
       if (found instanceof Unknown) doubt ??= found;
       else if (found) return found;
     }
     return doubt;
   }
 
-  #findSpelling(text: string, trigger: Step): Step | Unknown | undefined {
+  #search(text: string, trigger: Step): Step | Unknown | undefined {
     const { steps } = this.#lane;
-    const terms = this.#searchedCount > SEARCHES_PER_INDEXING * steps.length ? termsOf(text) : [];
-    if (terms.length === 0) return this.#search(steps, (step) => step, text, trigger);
-
-    const index = this.#updatedIndex();
-    const [rarest = []] = terms.map((term) => index.get(term) ?? []).toSorted((a, b) => a.length - b.length);
-    const stepOf = ({ step }: Source): Step => step;
-    return (
-      this.#search(rarest, stepOf, text, trigger) ??
-      this.#search(index.get(INCOMPLETE) ?? [], stepOf, text, trigger, { untilDoubt: true })
-    );
-  }
-
-  #search<T>(
-    items: readonly T[],
-    stepOf: (item: T) => Step,
-    text: string,
-    trigger: Step,
-    { untilDoubt = false } = {},
-  ): Step | Unknown | undefined {
+    const end = partitionPoint(steps, (step) => step.startMs >= trigger.startMs + ROUNDING_MS);
+    let probes: number[] | undefined;
     let doubt: Unknown | undefined;
-    let at = partitionPoint(items, (item) => stepOf(item).startMs >= trigger.startMs + ROUNDING_MS);
-    while (--at >= 0 && !(untilDoubt && doubt)) {
-      const step = stepOf(items[at]!);
-      this.#searchedCount++;
+    for (let at = end - 1; at >= 0; at--) {
+      if ((at + 1) % BLOCK_LENGTH === 0 && at < end - BLOCK_LENGTH) {
+        const { words, isIncomplete } = this.#blockEndingAt(at);
+        if ((doubt || !isIncomplete) && !words.mayHold((probes ??= probesOf(text)))) {
+          at -= BLOCK_LENGTH - 1;
+          continue;
+        }
+      }
+      const step = steps[at]!;
       const holds = finishedBefore(step, trigger) && mentions(step, text);
       const found = holds === false ? false : both(holds, this.#isSource(step, trigger));
       if (found === true) return step;
@@ -83,17 +71,17 @@ export class Mentions {
     return doubt;
   }
 
-  #updatedIndex(): Groups<Source> {
-    const { steps } = this.#lane;
-    this.#terms ??= new Groups();
-    for (; this.#indexedCount < steps.length; this.#indexedCount++) {
-      const source = { step: steps[this.#indexedCount]!, index: this.#indexedCount };
-      const { result } = source.step;
-      if (missingFrom(source.step)) this.#terms.add(INCOMPLETE, source);
-      if (result instanceof Unknown) continue;
-      for (const term of new Set(termsOf(searchableText(result)))) this.#terms.add(term, source);
+  #blockEndingAt(last: number): Block {
+    const index = Math.floor(last / BLOCK_LENGTH);
+    let block = this.#blocks[index];
+    if (!block) {
+      const steps = this.#lane.steps.slice(index * BLOCK_LENGTH, last + 1);
+      block = { words: new WordFilter(), isIncomplete: steps.some(missingFrom) };
+      for (const { result } of steps)
+        if (!(result instanceof Unknown)) block.words.add(searchableText(result));
+      this.#blocks[index] = block;
     }
-    return this.#terms;
+    return block;
   }
 }
 

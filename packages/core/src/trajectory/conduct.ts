@@ -1,4 +1,5 @@
 import { sameContent } from "../values/content.ts";
+import { trimmed } from "../values/lists.ts";
 import { Unknown } from "../values/unknown.ts";
 import { completesLoop } from "./loops.ts";
 import type { Step } from "./step.ts";
@@ -34,18 +35,18 @@ export function conductOf(steps: readonly Step[]): Conduct {
   };
 }
 
-function failuresIn(calls: readonly Step[]): FailedCall[] {
+function failuresIn(calls: readonly Step[]): readonly FailedCall[] {
+  if (calls.every((call) => call.ok !== false)) return trimmed([]);
   const failures: FailedCall[] = [];
-  if (calls.every((call) => call.ok !== false)) return failures;
   const succeededLater = new Set<string>();
   for (const { name, ok, invalid } of calls.toReversed()) {
     if (ok === true) succeededLater.add(name);
     if (ok === false) failures.push({ tool: name, invalid, recovered: succeededLater.has(name) });
   }
-  return failures;
+  return trimmed(failures);
 }
 
-function duplicatesIn(calls: readonly Step[]): string[] {
+function duplicatesIn(calls: readonly Step[]): readonly string[] {
   const duplicates: string[] = [];
   const byFingerprint = new Map<number, Step[]>();
   for (const call of calls) {
@@ -57,7 +58,7 @@ function duplicatesIn(calls: readonly Step[]): string[] {
       duplicates.push(call.name);
     else alike.push(call);
   }
-  return duplicates;
+  return trimmed(duplicates);
 }
 
 /** Samples the text, where a Map would hash every character of every result. */

@@ -1,5 +1,5 @@
 import type { Input, Observation, Output, ToolRequest, ToolResponse } from "../dialects/observation.ts";
-import { compareText } from "../values/sorted.ts";
+import { compareText } from "../values/lists.ts";
 import { Unknown } from "../values/unknown.ts";
 import type { Step } from "./step.ts";
 

@@ -1,6 +1,6 @@
 import type { Observation, StepKind, Usage } from "../dialects/observation.ts";
 import type { Content } from "../values/content.ts";
-import { compareText } from "../values/sorted.ts";
+import { compareText } from "../values/lists.ts";
 import { NO_ARGUMENTS, NO_RESULT, type Truth, Unknown } from "../values/unknown.ts";
 
 /**

@@ -1,4 +1,4 @@
-import { insertSorted, partitionPoint } from "../values/sorted.ts";
+import { insertSorted, partitionPoint } from "../values/lists.ts";
 import { NEVER_ENDED, NO_TEXT, Unknown } from "../values/unknown.ts";
 import { Coverage } from "./coverage.ts";
 import {

@@ -4,8 +4,7 @@ import type { Leaf } from "./json.ts";
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}`;
 const LETTER = String.raw`(?:(?![${UNSPACED}])[\p{L}\p{N}_])`;
 
-const TERM = new RegExp(`${LETTER}+`, "gu");
-/** Terms joined as in an id, an address or a decimal number are one word. */
+/** Letters and digits joined as in an id, an address or a decimal number are one word. */
 const WORD = new RegExp(`${LETTER}+(?:[-.@]${LETTER}+)*`, "gu");
 const ENDS_IN_WORD = new RegExp(`${LETTER}[-.@]?$`, "u");
 const STARTS_IN_WORD = new RegExp(`^[-.@]?${LETTER}`, "u");
@@ -21,11 +20,6 @@ export function hasWholeWord(text: string, value: string): boolean {
     if (!runsLeft && !runsRight) return true;
   }
   return false;
-}
-
-/** Lower-case runs of letters and digits. A text that holds a value holds all of the value's terms. */
-export function termsOf(text: string): string[] {
-  return text.toLowerCase().match(TERM) ?? [];
 }
 
 export function wordsOf(text: string): string[] {

@@ -55,7 +55,7 @@ export function decodeProtobufTraces(bytes: Buffer): Decoded<WireSpan> {
       const resource = readResource(new AttributeTable(wire, decoded), start, end);
       wire.forEach(SCOPE_SPANS, start, end, (from, to) => {
         wire.forEach(SPANS, from, to, (_, spanEnd, tagAt) =>
-          decoded.addSpan(() => readSpan(tables, tagAt, spanEnd, resource)),
+          decoded.addSpan(() => new ProtobufSpan(tables, tagAt, spanEnd, resource)),
         );
       });
     });
@@ -84,64 +84,73 @@ function readResource(table: AttributeTable, start: number, end: number): Resour
   return { range, attributes: new Map(table.keys.map((key, index) => [key, table.valueAt(index)])) };
 }
 
-function readSpan(tables: Tables, start: number, end: number, resource: Resource): WireSpan {
-  const table = tables.spans;
-  const { wire } = table;
-  const { reader } = wire;
-  const firstAttribute = table.count;
-  let traceId = "";
-  let spanId = "";
-  let parentSpanId = "";
-  let name = "";
-  let startMs = 0;
-  let endMs = 0;
-  let flags = 0;
-  let statusCode = 0;
-  let statusMessage = "";
-  let droppedAttributesCount = 0;
-  let events: SpanEvent[] | undefined;
+class ProtobufSpan implements WireSpan {
+  readonly start: number;
+  readonly end: number;
+  readonly resource: Attributes;
+  readonly resourceRange: Range;
+  readonly attributes: Attributes;
+  traceId = "";
+  spanId = "";
+  parentSpanId = "";
+  hasRemoteParent = false;
+  startMs = 0;
+  endMs = 0;
+  status: Span["status"] = "unset";
+  statusMessage = "";
+  droppedAttributesCount = 0;
+  events = NO_EVENTS;
+  readonly #wire: Wire;
+  #nameAt = 0;
 
-  while (reader.pos < end) {
-    const tag = reader.uint32();
-    if (tag === ATTRIBUTES) droppedAttributesCount += table.add(wire.enter(end)) ? 0 : 1;
-    else if (tag === TRACE_ID) traceId = wire.sharedId(end);
-    else if (tag === SPAN_ID) spanId = wire.spanId(end);
-    else if (tag === PARENT_SPAN_ID) parentSpanId = wire.sharedId(end);
-    else if (tag === NAME) name = wire.text(end);
-    else if (tag === START_TIME) startMs = wire.timeMs();
-    else if (tag === END_TIME) endMs = wire.timeMs();
-    else if (tag === FLAGS) flags = reader.fixed32();
-    else if (tag === DROPPED_ATTRIBUTES) droppedAttributesCount += reader.uint32();
-    else if (tag === EVENTS) (events ??= []).push(readEvent(tables.events, wire.enter(end)));
-    else if (tag === STATUS) {
-      const statusEnd = wire.enter(end);
-      while (reader.pos < statusEnd) {
-        const statusTag = reader.uint32();
-        if (statusTag === STATUS_CODE) statusCode = reader.uint32();
-        else if (statusTag === STATUS_MESSAGE) statusMessage = wire.text(statusEnd);
-        else wire.skip(statusTag, statusEnd);
+  /** Reads from the reader's position to `end`. `start` is where the span's tag stands. */
+  constructor(tables: Tables, start: number, end: number, resource: Resource) {
+    const table = tables.spans;
+    const { wire } = table;
+    const { reader } = wire;
+    const firstAttribute = table.count;
+    let events: SpanEvent[] | undefined;
+    while (reader.pos < end) {
+      const tag = reader.uint32();
+      if (tag === ATTRIBUTES) this.droppedAttributesCount += table.add(wire.enter(end)) ? 0 : 1;
+      else if (tag === TRACE_ID) this.traceId = wire.sharedId(end);
+      else if (tag === SPAN_ID) this.spanId = wire.spanId(end);
+      else if (tag === PARENT_SPAN_ID) this.parentSpanId = wire.sharedId(end);
+      else if (tag === START_TIME) this.startMs = wire.timeMs();
+      else if (tag === END_TIME) this.endMs = wire.timeMs();
+      else if (tag === FLAGS) this.hasRemoteParent = hasRemoteParent(reader.fixed32());
+      else if (tag === DROPPED_ATTRIBUTES) this.droppedAttributesCount += reader.uint32();
+      else if (tag === EVENTS) (events ??= []).push(readEvent(tables.events, wire.enter(end)));
+      else if (tag === STATUS) this.#readStatus(wire, wire.enter(end));
+      else {
+        if (tag === NAME) this.#nameAt = reader.pos;
+        wire.skip(tag, end);
       }
-    } else wire.skip(tag, end);
+    }
+    if (reader.pos > end) throw new RangeError("its last field is cut short");
+    if (this.parentSpanId === NO_SPAN_ID) this.parentSpanId = "";
+    if (events) this.events = events;
+    this.start = start;
+    this.end = end;
+    this.resource = resource.attributes;
+    this.resourceRange = resource.range;
+    this.attributes = new WireAttributes(table, firstAttribute);
+    this.#wire = wire;
   }
-  if (reader.pos > end) throw new RangeError("its last field is cut short");
-  return {
-    start,
-    end,
-    traceId,
-    spanId,
-    parentSpanId: parentSpanId === NO_SPAN_ID ? "" : parentSpanId,
-    hasRemoteParent: hasRemoteParent(flags),
-    name,
-    startMs,
-    endMs,
-    status: STATUSES[statusCode] ?? "unset",
-    statusMessage,
-    attributes: new WireAttributes(table, firstAttribute),
-    droppedAttributesCount,
-    events: events ?? NO_EVENTS,
-    resource: resource.attributes,
-    resourceRange: resource.range,
-  };
+
+  get name(): string {
+    this.#wire.reader.pos = this.#nameAt;
+    return this.#nameAt === 0 ? "" : this.#wire.text(this.end);
+  }
+
+  #readStatus(wire: Wire, end: number): void {
+    while (wire.reader.pos < end) {
+      const tag = wire.reader.uint32();
+      if (tag === STATUS_CODE) this.status = STATUSES[wire.reader.uint32()] ?? "unset";
+      else if (tag === STATUS_MESSAGE) this.statusMessage = wire.text(end);
+      else wire.skip(tag, end);
+    }
+  }
 }
 
 function readEvent(table: AttributeTable, end: number): SpanEvent {
