@@ -27,5 +27,5 @@ rules:
 
   - id: run-budget
     kind: budget
-    description: A run takes at most 12 tool calls and 25 cents.
-    budget: { tool_calls: 12, cost_usd: 0.25 }
+    description: A run takes at most 12 tool calls.
+    budget: { tool_calls: 12 }

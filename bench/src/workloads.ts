@@ -9,7 +9,7 @@ export interface Workload {
   /** Runs under way at once. With several, a batch mixes runs and a run is spread over batches. */
   readonly concurrency: number;
   readonly rendering: Rendering;
-  chat(id: string, index: number): ChatLog;
+  readonly chat: (id: string, index: number) => ChatLog;
 }
 
 export const SHORT_RUNS = "100 steps, one run at a time";

@@ -17,28 +17,18 @@ interface LogLine {
   readonly admin?: string;
 }
 
-const fromRoot = (path: string): string => fileURLToPath(new URL(`../../../${path}`, import.meta.url));
 const paint = (style: "red" | "bold" | "dim", text: string): string =>
   process.stdout.isTTY ? styleText(style, text) : text;
 
 // The demo talks to its own collector only, whatever backend the shell is set up for.
 for (const name of Object.keys(process.env)) if (name.startsWith("OTEL_")) delete process.env[name];
 
-const collector = spawn(
-  process.execPath,
-  [
-    fromRoot("packages/cli/bin/railspan.js"),
-    "serve",
-    ...[
-      "--rules",
-      fromRoot("rules/refunds.yaml"),
-      "--config",
-      fromRoot("examples/support-agent/collector.yaml"),
-    ],
-    ...["--http", "0", "--grpc", "0", "--admin", "0"],
-  ],
-  { stdio: ["ignore", "pipe", "inherit"] },
-);
+const command =
+  "serve --rules rules/refunds.yaml --config examples/support-agent/collector.yaml --http 0 --grpc 0 --admin 0";
+const collector = spawn(process.execPath, ["packages/cli/bin/railspan.js", ...command.split(" ")], {
+  cwd: fileURLToPath(new URL("../../..", import.meta.url)),
+  stdio: ["ignore", "pipe", "inherit"],
+});
 process.on("exit", () => collector.kill());
 
 const log = new EventEmitter<{ listening: [LogLine] }>();

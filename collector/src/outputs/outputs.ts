@@ -17,6 +17,7 @@ import {
   type PushMetricExporter,
 } from "@opentelemetry/sdk-metrics";
 import type { EngineEvent } from "@railspan/core";
+import { messageOf as messageOfError } from "@railspan/otlp";
 import type { Logger } from "pino";
 import type { Backend } from "./backend.ts";
 import { labelOf, levelOf, messageOf, SCOPE, toEvent } from "./finding-event.ts";
@@ -102,7 +103,9 @@ export class Outputs {
   }
 
   #pushingTo(exporter: PushMetricExporter): MetricReader {
-    setGlobalErrorHandler((error) => this.#log.warn({ cause: String(error) }, "metrics were not exported"));
+    setGlobalErrorHandler((error) =>
+      this.#log.warn({ cause: messageOfError(error) }, "metrics were not exported"),
+    );
     const temporality = exporter.selectAggregationTemporality?.(InstrumentType.COUNTER);
     return new PeriodicExportingMetricReader({
       exporter,

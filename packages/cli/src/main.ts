@@ -16,7 +16,7 @@ function createProgram(): Command {
     .exitOverride();
   const rules = (): Option =>
     new Option("--rules <path>", "a rule file, or a folder of them; may be repeated").argParser(
-      (path, earlier: string[] = []) => [...earlier, path],
+      (path, earlier: string[] | undefined) => [...(earlier ?? []), path],
     );
 
   // Each command is loaded on demand, so that `check` does not start up a gRPC library.

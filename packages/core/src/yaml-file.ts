@@ -1,5 +1,15 @@
 import { closest, distance } from "fastest-levenshtein";
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  visit,
+} from "yaml";
 import * as z from "zod";
 
 export interface Problem {
@@ -38,10 +48,15 @@ export class YamlFile {
     for (const error of this.#document.errors) {
       this.#reportAt(error.pos[0], `${error.message}${SYNTAX_HINTS[error.code] ?? ""}`);
     }
-    // An unquoted `!expression` is a YAML tag, and would lose its "!" without a word.
-    for (const warning of this.#document.warnings) {
-      this.#reportAt(warning.pos[0], `${warning.message}${QUOTE_HINT}`);
-    }
+    visit(this.#document, {
+      Scalar: (_, { tag, range }) => {
+        // An unquoted `!expression` is a YAML tag, and would lose its "!" without a word.
+        if (tag?.startsWith("!"))
+          this.#reportAt(range?.[0] ?? 0, `a leading "!" is read as a YAML tag${QUOTE_HINT}`);
+      },
+    });
+    const undecodable = text.indexOf("\uFFFD");
+    if (undecodable >= 0) this.#reportAt(undecodable, "a character is not UTF-8; save the file as UTF-8");
     try {
       if (this.problems.length === 0) this.value = this.#document.toJS();
     } catch (error) {
@@ -124,7 +139,10 @@ const ALLOWED_KEYS_SEPARATOR = ",";
 export function keyedObject<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
   const allowed = Object.keys(shape).join(ALLOWED_KEYS_SEPARATOR);
   return z.strictObject(shape, {
-    error: (issue) => (issue.code === "unrecognized_keys" ? allowed : undefined),
+    error: (issue) =>
+      issue.code === "unrecognized_keys"
+        ? allowed
+        : `expected a map, with keys from ${Object.keys(shape).join(", ")}`,
   });
 }
 

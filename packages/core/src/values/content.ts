@@ -118,7 +118,7 @@ function interpret(text: string): Json | Unknown {
 
 /** Tells JSON that a length limit cut from text that only starts like it, such as JSON lines. */
 function isCutShort(text: string, syntaxError: string): boolean {
-  if (!OPENS_LIKE_JSON.test(text.slice(0, 256))) return false;
+  if (!OPENS_LIKE_JSON.test(text.slice(0, 256)) || syntaxError.includes("after JSON")) return false;
   if (!CLOSES_LIKE_JSON.test(text) || syntaxError.includes("Unexpected end")) return true;
   const position = /at position (\d+)/.exec(syntaxError)?.[1];
   return Number(position) >= text.length - "...[truncated]".length;

@@ -125,7 +125,7 @@ export function readValue(wire: Wire, end: number, depth: number): Json | undefi
 
 function readInteger({ reader }: Wire, end: number): number | bigint {
   // Four bytes hold 28 bits, which spares nearly every count the 64-bit path.
-  return end - reader.pos <= 4 ? reader.uint32() : toInteger(BigInt(String(reader.int64() as unknown)));
+  return end - reader.pos <= 4 ? reader.uint32() : toInteger(BigInt(reader.int64().toString()));
 }
 
 function readArray(wire: Wire, end: number, depth: number): Json[] {
