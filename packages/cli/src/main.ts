@@ -23,7 +23,7 @@ function createProgram(): Command {
   program
     .command("check")
     .description("judge recorded runs")
-    .argument("<file...>", "OTLP/JSON files and OpenAI-form chat logs")
+    .argument("<file...>", "trace files, chat logs, folders of them, or - for standard input")
     .addOption(rules())
     .addOption(
       new Option("--format <format>", "what to print").choices(["text", "jsonl", "junit"]).default("text"),

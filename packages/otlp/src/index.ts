@@ -1,7 +1,8 @@
 export { DecodeError, type Decoded, messageOf } from "./decoded.ts";
-export { UnreadableFileError } from "./files/documents.ts";
+export { NotATraceError, UnreadableFileError } from "./files/errors.ts";
+export type { FileItem } from "./files/item.ts";
 export { readTextFile } from "./files/text-file.ts";
-export { type FileItem, readTraceFile } from "./files/trace-file.ts";
+export { type ReadOptions, readTraceFile } from "./files/trace-file.ts";
 export { decodeJsonTraces, parseRequest } from "./json/traces.ts";
 export { decodeProtobufTraces } from "./protobuf/traces.ts";
 export {
@@ -11,3 +12,5 @@ export {
   type PartialSuccess,
   type Signal,
 } from "./responses.ts";
+export { decodeJsonLogs } from "./json/logs.ts";
+export { decodeProtobufLogs } from "./protobuf/logs.ts";

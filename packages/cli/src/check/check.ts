@@ -7,9 +7,11 @@ import {
   type RunReport,
   type Verdict,
 } from "@railspan/core";
-import { type FileItem, readTraceFile, UnreadableFileError } from "@railspan/otlp";
+import { UnreadableFileError } from "@railspan/otlp";
 import { EXIT } from "../exit.ts";
 import { loadRules } from "../load-rules.ts";
+import { clearProgress } from "../progress.ts";
+import { type InputItem, readInputs } from "../read-inputs.ts";
 import type { Format } from "./format.ts";
 import { jsonlFormat } from "./jsonl.ts";
 import { junitFormat } from "./junit.ts";
@@ -43,18 +45,15 @@ export async function check(files: readonly string[], options: CheckOptions): Pr
 /** A chat log is a whole run and is judged as it is read. Spans of a run may be in any file. */
 async function* judgeFiles(files: readonly string[], rules: RuleSet): AsyncGenerator<RunReport> {
   const engine = new Engine(rules);
-  for (const file of files) {
-    for await (const item of readTraceFile(file)) {
-      if (item.kind === "spans") engine.ingest({ spans: item.spans }, 0);
-      else yield* judgeChatLog(file, item, rules);
-    }
+  for await (const item of readInputs(files)) {
+    if (item.kind === "spans") engine.ingest({ spans: item.spans }, 0);
+    else yield* judgeChatLog(item, rules);
   }
   yield* engine.finish();
 }
 
 function judgeChatLog(
-  file: string,
-  { id, messages, line }: FileItem & { kind: "chat" },
+  { file, id, messages, line }: InputItem & { kind: "chat" },
   rules: RuleSet,
 ): RunReport[] {
   const engine = new Engine(rules);
@@ -67,6 +66,8 @@ function judgeChatLog(
 }
 
 async function print(text: string): Promise<void> {
-  if (text === "" || !process.stdout.writable || process.stdout.write(text)) return;
+  if (text === "" || !process.stdout.writable) return;
+  if (process.stdout.isTTY) clearProgress();
+  if (process.stdout.write(text)) return;
   await once(process.stdout, "drain").catch(() => {});
 }

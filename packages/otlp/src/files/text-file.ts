@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { decodeBuffer } from "encoding-sniffer";
 import { messageOf } from "../decoded.ts";
-import { UnreadableFileError } from "./documents.ts";
+import { UnreadableFileError } from "./errors.ts";
 
 export async function readTextFile(file: string): Promise<string> {
   try {

@@ -1,42 +1,48 @@
-import { basename } from "node:path";
-import { isObject, type Json, type Span } from "@railspan/core";
+import { createReadStream } from "node:fs";
+import type { Readable } from "node:stream";
 import { messageOf } from "../decoded.ts";
-import { decodeJsonTraces } from "../json/traces.ts";
-import { readDocuments, UnreadableFileError } from "./documents.ts";
+import { CHUNK_BYTES, unpack } from "./bytes.ts";
+import { UnreadableFileError } from "./errors.ts";
+import type { FileItem, Warn } from "./item.ts";
+import { readJsonFile } from "./json-file.ts";
+import { framingOf, readProtobufFile } from "./protobuf-file.ts";
 
-export type FileItem =
-  | { readonly kind: "spans"; readonly spans: readonly Span[] }
-  | { readonly kind: "chat"; readonly id: string; readonly messages: readonly Json[]; readonly line: number };
+export interface ReadOptions {
+  /** Read in place of the file, which then only gives its name. */
+  readonly stream?: Readable | undefined;
+  /** Called with the size of each piece that is read, before any decompression. */
+  readonly onBytes?: (count: number) => void;
+  /** Called for the first thing in the file that was ignored, such as a malformed attribute. */
+  readonly onWarning?: (message: string) => void;
+}
 
 /** The span batches and chat logs in a file, told apart by their content. */
-export async function* readTraceFile(file: string): AsyncGenerator<FileItem> {
-  for await (const { value, line } of readDocuments(file)) {
-    const items = Array.isArray(value) && !isMessage(value[0]) ? value : [value];
-    for (const [index, item] of items.entries()) {
-      const place = `${basename(file)}:${line}${items.length > 1 ? `[${index}]` : ""}`;
-      try {
-        yield toItem(item, place, line);
-      } catch (error) {
-        throw new UnreadableFileError(file, line, messageOf(error));
-      }
-    }
+export async function* readTraceFile(file: string, options: ReadOptions = {}): AsyncGenerator<FileItem> {
+  const stream = options.stream ?? createReadStream(file, { highWaterMark: CHUNK_BYTES });
+  let hasWarned = false;
+  const warn: Warn = (problem, line) => {
+    if (!hasWarned) options.onWarning?.(`${file}${line === undefined ? "" : `:${line}`}: ${problem}`);
+    hasWarned = true;
+  };
+  try {
+    const { head, chunks } = await unpack(counted(stream, options.onBytes));
+    const framing = framingOf(head);
+    yield* framing ? readProtobufFile(chunks, framing, warn) : readJsonFile(file, chunks, warn);
+  } catch (error) {
+    throw error instanceof UnreadableFileError
+      ? error
+      : new UnreadableFileError(file, undefined, messageOf(error));
+  } finally {
+    stream.destroy();
   }
 }
 
-function toItem(value: Json, place: string, line: number): FileItem {
-  if (Array.isArray(value) && isMessage(value[0])) return { kind: "chat", id: place, messages: value, line };
-  if (isObject(value) && Array.isArray(value.messages)) {
-    const id = value.id === undefined || typeof value.id === "object" ? place : String(value.id);
-    return { kind: "chat", id, messages: value.messages, line };
+async function* counted(
+  chunks: AsyncIterable<Buffer>,
+  onBytes: ReadOptions["onBytes"],
+): AsyncGenerator<Buffer> {
+  for await (const chunk of chunks) {
+    onBytes?.(chunk.length);
+    yield chunk;
   }
-  if (!isObject(value) || !("resourceSpans" in value)) {
-    throw new Error('expected OTLP/JSON with "resourceSpans", or a chat log with "messages"');
-  }
-  const { spans, rejectedCount, problem } = decodeJsonTraces(value);
-  if (rejectedCount > 0) throw new Error(problem);
-  return { kind: "spans", spans };
-}
-
-function isMessage(value: Json | undefined): boolean {
-  return isObject(value) && "role" in value;
 }

@@ -89,7 +89,7 @@ function readSpan(
 ): JsonSpan {
   const attributes = attributesOf(span, warnings);
   const parentSpanId = idOf(span.parentSpanId, 8, "parentSpanId");
-  const status = isObject(span.status) ? span.status : {};
+  const status = isObject(span.status) ? span.status : { code: span.status ?? null };
   return {
     written: span,
     traceId: idOf(span.traceId, 16, "traceId"),
@@ -115,8 +115,14 @@ function readSpan(
   };
 }
 
-/** The specification says a number. Saved files also have names such as STATUS_CODE_ERROR. */
+/**
+ * The specification says a number. Saved files also have names such as STATUS_CODE_ERROR.
+ * A name that is not known is refused, since "unset" would count a failed call as a success.
+ */
 export function statusOf(code: Json | undefined): Span["status"] {
-  const name = textOf(code).toLowerCase();
-  return STATUSES.find((status) => name.endsWith(status)) ?? STATUSES[Number(code)] ?? "unset";
+  const name = textOf(code).trim().toLowerCase();
+  if (/^\d*$/.test(name)) return STATUSES[Number(code)] ?? "unset";
+  const status = STATUSES.find((known) => name.endsWith(known));
+  if (status === undefined) throw new TypeError("its status is none of UNSET, OK and ERROR");
+  return status;
 }
