@@ -1,5 +1,6 @@
 import { getHeapStatistics } from "node:v8";
 import {
+  attributeNamesSchema,
   DEFAULT_SETTINGS,
   durationSchema,
   InvalidFileError,
@@ -41,6 +42,7 @@ const configSchema = keyedObject({
     .max(10)
     .refine((keys) => new Set(keys.map(labelNameOf)).size === keys.length, "two of them give the same label")
     .default([]),
+  attributes: attributeNamesSchema.prefault({}),
   max_memory_mib: z
     .number()
     .positive()
@@ -63,6 +65,7 @@ export function parseConfig(name: string, text: string): Config {
     conversationIdleMs: written.conversation_idle,
     conversationRetentionMs: written.conversation_retention,
     slices: written.slices,
+    attributeNames: written.attributes,
     maxRetainedBytes: written.max_memory_mib * MIB,
     maxRequestBytes: Math.ceil(written.max_request_mib * MIB),
   };

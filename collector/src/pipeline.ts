@@ -1,25 +1,17 @@
-import { Engine, type RuleSet, type SpanBatch } from "@railspan/core";
-import {
-  DecodeError,
-  decodeJsonTraces,
-  decodeProtobufTraces,
-  type Encoding,
-  type PartialSuccess,
-  parseRequest,
-  type Signal,
-} from "@railspan/otlp";
+import { Engine, type RuleSet } from "@railspan/core";
+import { DecodeError, type Encoding, type PartialSuccess, type Signal } from "@railspan/otlp";
 import type { Logger } from "pino";
 import { Clock } from "./clock.ts";
 import type { Config } from "./config.ts";
 import type { Backend } from "./outputs/backend.ts";
 import { Outputs } from "./outputs/outputs.ts";
+import { decode } from "./receivers/decode.ts";
 import { Refusal } from "./receivers/intake.ts";
 
 const TICK_MS = 100;
 /** A sender that is wrong once is wrong in every request. The counters have the full numbers. */
 const COMPLAINT_INTERVAL_MS = 10_000;
 
-const utf8 = new TextDecoder();
 
 /** From a request's bytes to the outputs. */
 export class Pipeline {
@@ -42,17 +34,11 @@ export class Pipeline {
   }
 
   take(signal: Signal, encoding: Encoding, body: Buffer): PartialSuccess {
-    if (signal !== "traces") {
-      return { rejectedCount: 0, problem: `Railspan reads only traces and has discarded these ${signal}` };
-    }
-    const decoded: SpanBatch & PartialSuccess =
-      encoding === "json" && body.length > 0
-        ? decodeJsonTraces(parseRequest(utf8.decode(body)))
-        : decodeProtobufTraces(body);
+    const decoded = decode(signal, encoding, body);
     this.#engine.ingest(decoded, this.#clock.now());
-    this.outputs.health.spans.add(decoded.spans.length);
+    if (signal === "traces") this.outputs.health.spans.add(decoded.spans.length);
     if (decoded.rejectedCount > 0) this.outputs.health.rejectedSpans.add(decoded.rejectedCount);
-    if (decoded.problem !== undefined)
+    if (decoded.problem !== undefined && signal !== "metrics")
       this.#complain("partial", decoded.problem, "a request was partly accepted");
     return decoded;
   }

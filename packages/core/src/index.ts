@@ -30,3 +30,4 @@ export {
 } from "./values/json.ts";
 export { known, Unknown, type UnknownReason } from "./values/unknown.ts";
 export { InvalidFileError, keyedObject, YamlFile } from "./yaml-file.ts";
+export { attributeNamesSchema } from "./dialects/attribute-names.ts";

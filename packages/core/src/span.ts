@@ -2,6 +2,7 @@ import type { Json } from "./values/json.ts";
 
 /** Read on demand, so that a decoder need not materialise what no dialect asks for. */
 export interface Attributes {
+  readonly size: number;
   get(key: string): Json | undefined;
   keys(): Iterable<string>;
 }
@@ -28,13 +29,15 @@ export interface Span {
   readonly droppedAttributesCount: number;
   readonly events: readonly SpanEvent[];
   readonly resource: Attributes;
+  /** Set where this is no span but a log record with content of its parent span. `name` is then the event's. */
+  readonly logBody?: Json;
 }
 
 export interface ByteSink {
   write(source: Buffer, start?: number, end?: number): void;
 }
 
-/** Reads back what a batch's `copy` wrote, or several such copies end to end. */
+/** Reads back what one call of a batch's `copy` wrote. */
 export type SpanReader = (bytes: Buffer) => readonly Span[];
 
 export interface SpanBatch<S extends Span = Span> {
@@ -62,4 +65,13 @@ export function attributesToObject(attributes: Attributes, keys = attributes.key
     if (value !== undefined) entries.push([key, value]);
   }
   return Object.fromEntries(entries);
+}
+
+/** The text of the first of these attributes that the span has. */
+export function firstText(attributes: Attributes, keys: readonly string[]): string | undefined {
+  for (const key of keys) {
+    const text = textAttribute(attributes, key);
+    if (text !== undefined) return text;
+  }
+  return undefined;
 }

@@ -152,3 +152,10 @@ export function suggest(given: string, choices: readonly unknown[]): string {
   const isNear = given !== "" && distance(given.toLowerCase(), nearest) <= Math.max(2, given.length / 3);
   return isNear ? `; did you mean "${nearest}"?` : `; expected one of ${names.join(", ")}`;
 }
+
+/** One value or a list of them, read as a list. */
+export function oneOrMany<T>(item: z.ZodType<T>): z.ZodType<T[]> {
+  return z.preprocess((value) => (value === undefined || Array.isArray(value) ? value : [value]), z.array(item).min(1));
+}
+
+export const namesSchema = oneOrMany(z.string().min(1));

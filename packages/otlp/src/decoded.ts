@@ -6,19 +6,31 @@ export class DecodeError extends Error {}
 /** What could be read of a request. A bad span or attribute costs only itself. */
 export class Decoded<S extends Span = Span> implements SpanBatch<S> {
   readonly spans: S[] = [];
-  copy?: (spans: readonly S[], sink: ByteSink) => SpanReader;
+  copy?(spans: readonly S[], sink: ByteSink): SpanReader;
   rejectedCount = 0;
   /** The first thing that was wrong, for the sender. */
   problem: string | undefined;
+  readonly #noun: string;
   #seenCount = 0;
 
-  /** Keeps the span that `read` returns, or counts it as rejected if `read` throws. */
+  constructor(noun = "span") {
+    this.#noun = noun;
+  }
+
   addSpan(read: () => S): void {
+    this.add(read, checked);
+  }
+
+  /** Keeps what `read` returns, if anything, or counts it as rejected if `read` or `check` throws. */
+  add(read: () => S | undefined, check?: (span: S) => void): void {
     this.#seenCount++;
     try {
-      this.spans.push(checked(read()));
+      const span = read();
+      if (!span) return;
+      check?.(span);
+      this.spans.push(span);
     } catch (error) {
-      const cause = `span ${this.#seenCount} was rejected: ${messageOf(error)}`;
+      const cause = `${this.#noun} ${this.#seenCount} was rejected: ${messageOf(error)}`;
       if (this.rejectedCount++ === 0) this.problem = cause;
     }
   }
@@ -37,7 +49,7 @@ export const NO_SPAN_ID = "0".repeat(16);
 /** No real span runs from 1970 to a year after 2001. */
 const YEAR_2001_MS = 1e12;
 
-function checked<S extends Span>(span: S): S {
+function checked(span: Span): void {
   if (span.traceId.length !== 32 || span.traceId === NO_TRACE_ID)
     throw new Error("it has no 16-byte trace id");
   if (span.spanId.length !== 16 || span.spanId === NO_SPAN_ID) throw new Error("it has no 8-byte span id");
@@ -45,7 +57,6 @@ function checked<S extends Span>(span: S): S {
     throw new Error("its parent id is not 8 bytes");
   if (span.startMs === 0 && (span.endMs === 0 || span.endMs > YEAR_2001_MS))
     throw new Error("it has no start time");
-  return span;
 }
 
 export const STATUSES = ["unset", "ok", "error"] as const;

@@ -1,8 +1,9 @@
 import { Content } from "../values/content.ts";
 import { isObject, type Json } from "../values/json.ts";
-import { answers, type Message, readMessage, textOf, userTextOf } from "./messages.ts";
+import { emptyGeneration } from "./generation.ts";
+import { answers, type Message, readMessage, textOf, userTextOf } from "./messages/message.ts";
 import { Observation, type StepKind, type ToolRequest } from "./observation.ts";
-import { describesInvalidCall, resultReportsFailure } from "./tool-status.ts";
+import { judgeResponse, markFailed, plainResult } from "./tool-status.ts";
 
 const ROOT_ID = "log";
 /** Wide enough that the allowance for rounded start times never joins two messages. */
@@ -12,7 +13,7 @@ const FROM_LOG = { fromLog: true };
 export class ChatLogError extends Error {}
 
 /**
- * Turns an OpenAI-form chat log into what its spans would have said, so that one engine judges both.
+ * Turns a chat log into what its spans would have said, so that one engine judges both.
  * A tool message proves success unless it is marked as an error.
  */
 export function observeChatLog(id: string, messages: readonly Json[]): Observation[] {
@@ -40,19 +41,12 @@ export function observeChatLog(id: string, messages: readonly Json[]): Observati
       if (call) seen.args = call.request.args;
       seen.callId = response.callId;
       const result = Content.of(response.result ?? null);
-      seen.result = result;
-      if (response.markedFailed || resultReportsFailure(result)) {
-        seen.ok = false;
-        seen.note({ error: result.text, invalid: describesInvalidCall(result.text) });
-      }
+      seen.result = plainResult(result);
+      if (judgeResponse(result, response.markedFailed).ok === false) markFailed(seen, result.text);
     }
   }
 
-  for (const [index, raw] of messages.entries()) {
-    if (!isObject(raw) || typeof raw.role !== "string") {
-      throw new ChatLogError(`message ${index + 1} has no "role"`);
-    }
-    const message = readMessage(raw);
+  for (const [index, message] of readLog(messages)) {
     const startMs = index * TICK_MS;
     addResponses(message, index);
     const asked = userTextOf(message);
@@ -60,14 +54,7 @@ export function observeChatLog(id: string, messages: readonly Json[]): Observati
     if (message.role !== "assistant") continue;
 
     const { requests } = message;
-    add("llm", "", startMs).generation = {
-      model: undefined,
-      provider: undefined,
-      usage: undefined,
-      finishReason: undefined,
-      input: undefined,
-      output: { text: textOf(message), requests },
-    };
+    add("llm", "", startMs).generation = { ...emptyGeneration(), output: { text: textOf(message), requests } };
     // Reversed, so that a search from the end finds the latest message's first open call.
     for (const request of requests.toReversed()) waiting.push({ request, startMs: startMs + TICK_MS / 2 });
   }
@@ -80,4 +67,20 @@ export function observeChatLog(id: string, messages: readonly Json[]): Observati
   );
   root.extras = FROM_LOG;
   return [...observations, root];
+}
+
+/** Each message with its index. The items of one Responses API reply become one message. */
+function readLog(written: readonly Json[]): [number, Message][] {
+  const messages: [number, Message][] = [];
+  for (const [index, raw] of written.entries()) {
+    const message = isObject(raw) ? readMessage(raw) : undefined;
+    if (!isObject(raw) || !message) throw new ChatLogError(`message ${index + 1} has no "role"`);
+    const previous = messages.at(-1)?.[1];
+    const isItem = raw.type === "message" || (typeof raw.type === "string" && raw.type.endsWith("_call"));
+    if (isItem && message.role === "assistant" && previous?.role === "assistant") {
+      previous.texts.push(...message.texts);
+      previous.requests.push(...message.requests);
+    } else if (message.role !== "system") messages.push([index, message]);
+  }
+  return messages;
 }

@@ -2,6 +2,12 @@ import type { Content } from "../values/content.ts";
 import type { JsonObject } from "../values/json.ts";
 import { NO_ARGUMENTS, NO_RESULT, type Truth, type Unknown } from "../values/unknown.ts";
 
+import type { Dialect } from "./dialect.ts";
+import type { EventContent } from "./messages/events.ts";
+
+/** The name of a step that could have any: a gap, or a call whose span does not name its tool. */
+export const ANY_NAME = "*";
+
 export const STEP_KINDS = ["tool", "llm", "agent", "message", "event"] as const;
 export type StepKind = (typeof STEP_KINDS)[number];
 
@@ -51,6 +57,8 @@ export interface Output {
 export interface Generation {
   model: string | undefined;
   provider: string | undefined;
+  /** Shows that two spans which are not nested describe one model call. */
+  responseId: string | undefined;
   usage: Usage | undefined;
   finishReason: string | undefined;
   input: Input | Unknown | undefined;
@@ -72,6 +80,12 @@ export interface Extras {
   fromLog?: boolean;
   /** Paused for approval: neither an attempt nor a success. */
   pending?: boolean;
+  /** The value of a tool's only argument, where the span lacks its name. */
+  soleArgument?: string;
+  /** The producer's attribute limit cost it some attributes. */
+  lostAttributes?: boolean;
+  /** Set on a log record: messages of its parent span. */
+  logged?: EventContent;
   invalid?: boolean;
   error?: string;
   attrs?: JsonObject;
@@ -80,7 +94,8 @@ export interface Extras {
 
 /**
  * What one span says, in Railspan's terms. Dialects produce these; how several of them add up to
- * steps is decided once, in ../trajectory. The kind "other" only links children to parents.
+ * steps is decided once, in ../trajectory. The kind "other" is no step: it links children to
+ * parents, and with a `generation` it tells of requests and responses that model spans may lack.
  */
 export class Observation implements Position {
   readonly traceId: string;
@@ -91,6 +106,7 @@ export class Observation implements Position {
   readonly kind: StepKind | "other";
   /** The tool, model, agent or event name, or a message's role. */
   readonly name: string;
+  dialect: Dialect | undefined;
   service = "";
   conversationId: string | undefined;
   agent: string | undefined;

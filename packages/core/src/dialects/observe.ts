@@ -1,22 +1,36 @@
-import {
-  type Attributes,
-  attributesToObject,
-  countAttribute,
-  type Span,
-  type SpanEvent,
-  textAttribute,
-} from "../span.ts";
+import { type Attributes, attributesToObject, countAttribute, firstText, type Span, type SpanEvent, textAttribute } from "../span.ts";
 import { Content } from "../values/content.ts";
-import { readGenAi } from "./genai.ts";
+import { Unknown } from "../values/unknown.ts";
+import { type AttributeNames, ownConversationId, withConventionalNames } from "./attribute-names.ts";
+import type { Dialect } from "./dialect.ts";
+import { readMessageEvent } from "./messages/events.ts";
 import { Observation } from "./observation.ts";
-import { applyTruncationMarks, OUTCOME_EVENT, readRailspan } from "./railspan.ts";
-import { describesInvalidCall, resultReportsFailure } from "./tool-status.ts";
+import { genAi } from "./producers/genai.ts";
+import { googleAdk } from "./producers/google-adk.ts";
+import { langSmith } from "./producers/langsmith.ts";
+import { mastra } from "./producers/mastra.ts";
+import { mcp } from "./producers/mcp.ts";
+import { monocle } from "./producers/monocle.ts";
+import { openInference } from "./producers/openinference.ts";
+import { OPENLLMETRY_CONVERSATION_KEYS, openLlmetry } from "./producers/openllmetry.ts";
+import { pydanticAi } from "./producers/pydantic-ai.ts";
+import { applyTruncationMarks, OUTCOME_EVENT, railspan } from "./producers/railspan.ts";
+import { strands } from "./producers/strands.ts";
+import { VERCEL_CONVERSATION_KEYS, vercelAi } from "./producers/vercel-ai.ts";
+import { describesPause, markFailed, markPaused, plainResult, resultReportsFailure } from "./tool-status.ts";
+
+/** The first to know a span reads it. Most build on the GenAI conventions, so those come last. */
+const DIALECTS: readonly Dialect[] = [vercelAi, googleAdk, openInference, langSmith, openLlmetry, mastra, strands, pydanticAi, monocle, mcp, railspan, genAi];
+
+/** Producers put these on spans that are otherwise plain GenAI. */
+const CONVERSATION_KEYS = ["gen_ai.conversation.id", "session.id", ...VERCEL_CONVERSATION_KEYS, ...OPENLLMETRY_CONVERSATION_KEYS];
 
 /** What rules and outputs need of a span beyond its standard facts. Nothing else is kept. */
 export interface Interests {
   /** The attributes that expressions read through `attrs`. */
   readonly attributes: readonly string[] | "all";
   readonly slices: readonly string[];
+  readonly attributeNames: AttributeNames;
   watchesEvent(name: string): boolean;
 }
 
@@ -26,7 +40,7 @@ export function observeAll(spans: readonly Span[], interests: Interests): Observ
   let service = "";
   for (const span of spans) {
     if (span.resource !== resource) service = textAttribute((resource = span.resource), "service.name") ?? "";
-    const seen = observe(span, interests);
+    const seen = span.logBody === undefined ? observe(span, interests) : observeLogRecord(span);
     seen.service = service;
     observations.push(seen);
     if (span.events.length > 0)
@@ -35,17 +49,34 @@ export function observeAll(spans: readonly Span[], interests: Interests): Observ
   return observations;
 }
 
-function observe(span: Span, interests: Interests): Observation {
+function observeLogRecord(record: Span): Observation {
+  return new Observation(record, "other", "").note({ logged: readMessageEvent(record) });
+}
+
+function readByDialect(span: Span): Observation {
+  for (const dialect of DIALECTS) {
+    const seen = dialect.read(span);
+    if (!seen) continue;
+    seen.dialect = dialect;
+    return seen;
+  }
+  return new Observation(span, "other", "");
+}
+
+function observe(written: Span, interests: Interests): Observation {
+  const { attributeNames } = interests;
+  const span = attributeNames.size === 0 ? written : withConventionalNames(written, attributeNames);
   const { attributes } = span;
-  const seen = readGenAi(span) ?? readRailspan(span) ?? new Observation(span, "other", "");
-  seen.conversationId =
-    textAttribute(attributes, "gen_ai.conversation.id") ?? textAttribute(attributes, "session.id");
+  const seen = readByDialect(span);
+  seen.conversationId = ownConversationId(written, attributeNames) ?? seen.conversationId ?? firstText(attributes, CONVERSATION_KEYS);
   if (span.hasRemoteParent) seen.note({ hasRemoteParent: true });
   if (interests.slices.length > 0)
     seen.note({ slices: interests.slices.map((key) => sliceValue(span, key)) });
-  readFailure(span, seen);
   if (seen.kind === "other") return seen;
 
+  readFailure(span, seen);
+  if (seen.kind === "tool") seen.result = plainResult(seen.result);
+  if (span.droppedAttributesCount > 0) seen.note({ lostAttributes: true });
   applyTruncationMarks(attributes, seen);
   seen.agent ??= textAttribute(attributes, "gen_ai.agent.name");
   seen.sequence = countAttribute(attributes, "railspan.sequence");
@@ -85,7 +116,9 @@ function readFailure(span: Span, seen: Observation): void {
   const exception = span.events.findLast((event) => event.name === "exception")?.attributes;
   const type = errorType ?? (exception && textAttribute(exception, "exception.type"));
   const message = span.statusMessage || (exception && textAttribute(exception, "exception.message"));
-  const error = [type, message].filter(Boolean).join(": ") || "error";
-  seen.ok = false;
-  seen.note({ error, invalid: describesInvalidCall(error) });
+  const result = plainResult(seen.result);
+  const error = [type, message].filter(Boolean).join(": ") || (result instanceof Unknown ? "error" : result.text);
+  const stack = exception && textAttribute(exception, "exception.stacktrace");
+  if (!describesPause(`${error} ${stack ?? ""}`)) markFailed(seen, error);
+  else if (seen.kind === "tool") markPaused(seen);
 }

@@ -55,16 +55,20 @@ function offsetOf(block: number): number {
   return (block - FIRST_SLAB_BLOCKS * ((1 << slabOf(block)) - 1)) * BLOCK_BYTES;
 }
 
+/** Where one copy of spans ends, and how to read it. */
+interface Section {
+  readonly read: SpanReader;
+  readonly end: number;
+  readonly previous: Section | undefined;
+}
+
 /** The spans of one trace as they were sent, in the arena. It must be freed. */
 export class Tape implements ByteSink {
   readonly #arena: Arena;
   #first = NO_BLOCK;
   #last = NO_BLOCK;
   #length = 0;
-  #read: SpanReader | undefined;
-  #sealedLength = 0;
-  /** Where the bytes in other formats end, for the rare trace that is sent in several. */
-  #earlier: readonly { readonly read: SpanReader; readonly end: number }[] | undefined;
+  #lastSection: Section | undefined;
 
   constructor(arena: Arena) {
     this.#arena = arena;
@@ -88,16 +92,14 @@ export class Tape implements ByteSink {
 
   /** Says how to read what was written since the last call. */
   seal(read: SpanReader): void {
-    if (this.#read && this.#read !== read)
-      this.#earlier = [...(this.#earlier ?? []), { read: this.#read, end: this.#sealedLength }];
-    this.#read = read;
-    this.#sealedLength = this.#length;
+    this.#lastSection = { read, end: this.#length, previous: this.#lastSection };
   }
 
   readSpans(): ReturnType<SpanReader> {
     const bytes = this.#arena.read(this.#first, this.#length);
-    const sections = [...(this.#earlier ?? []), { read: this.#read!, end: this.#length }];
-    return sections.flatMap(({ read, end }, index) => read(bytes.subarray(sections[index - 1]?.end, end)));
+    const sections: Section[] = [];
+    for (let section = this.#lastSection; section; section = section.previous) sections.push(section);
+    return sections.toReversed().flatMap(({ read, end, previous }) => read(bytes.subarray(previous?.end, end)));
   }
 
   free(): void {

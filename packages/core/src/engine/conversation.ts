@@ -30,6 +30,8 @@ export class Conversation implements ScopeOwner {
   readonly #rules: RuleSet;
   #changedFromMs = Infinity;
   #hasReplays = false;
+  /** Names it while its findings are retracted, after its only run has left. */
+  #formerRunId: string | undefined;
 
   constructor(rules: RuleSet, ledger: Ledger) {
     this.#rules = rules;
@@ -37,7 +39,7 @@ export class Conversation implements ScopeOwner {
   }
 
   get key(): string {
-    return this.id === undefined ? this.lastRun.id : `conversation ${this.id}`;
+    return this.id === undefined ? (this.#formerRunId ?? this.lastRun.id) : `conversation ${this.id}`;
   }
 
   get lastRun(): Run {
@@ -75,7 +77,9 @@ export class Conversation implements ScopeOwner {
 
   release(run: Run): void {
     this.runs.splice(this.runs.indexOf(run), 1);
-    if (this.runs.length === 0) this.scope.dissolve();
+    if (this.runs.length > 0) return;
+    this.#formerRunId = run.id;
+    this.scope.dissolve();
   }
 
   /** Brings the steps known only from replayed history in line with the steps that spans show. */
@@ -111,17 +115,19 @@ export class Conversation implements ScopeOwner {
     return recalled;
   }
 
-  #knownBefore(runIndex: number, { source, history }: Replay): Step[] {
+  #knownBefore(runIndex: number, { source, history, repeatedCount }: Replay): Step[] {
     const known: Step[] = [];
+    let toSkip = repeatedCount;
     const wanted = KNOWN_PER_REPLAYED * (history.length + 1);
     for (let index = runIndex; index >= 0 && known.length < wanted; index--) {
       const { steps, recalled } = this.runs[index]!;
       for (let at = steps.length - 1; at >= 0 && known.length < wanted; at--) {
         const step = steps[at]!;
-        const isReplayable = step.happened && (step.kind === "tool" || step.kind === "message");
+        const isReplayable = step.happened && (step.kind === "tool" ? !step.isDelegated : step.kind === "message");
         // What the replaying span itself tells of is new in it, so it is no part of its history.
-        if (isReplayable && step.source !== source && step.startMs < source.startMs + ROUNDING_MS)
-          known.push(step);
+        if (!isReplayable || step.source === source || step.startMs >= source.startMs + ROUNDING_MS) continue;
+        if (toSkip > 0 && step.kind === "message" && step.name === "user") toSkip--;
+        else known.push(step);
       }
       if (index < runIndex) for (const step of recalled) known.push(step);
     }

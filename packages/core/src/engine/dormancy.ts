@@ -145,6 +145,8 @@ export class Dormancy {
       conversation,
       new Map(dormant.script.slice(0, dormant.playedCount).map(({ key, told }) => [key, told])),
     );
+    // Left queued, its findings would be sent unheard while the next conversation is rebuilt.
+    evaluator.flush();
     return conversation;
   }
 
@@ -180,7 +182,7 @@ export class Dormancy {
       run.hasReportedTask = told.has(taskKey(run.key));
       for (const entry of run.entries ?? []) {
         const finding = told.get(entry.key);
-        entry.noteSent(typeof finding === "object" ? finding : undefined);
+        entry.inherit(typeof finding === "object" ? finding : undefined);
         told.delete(entry.key);
       }
       this.#evaluator.ledger.reconsiderAll(run);

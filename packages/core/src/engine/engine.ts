@@ -32,6 +32,7 @@ export class Engine {
     this.#interests = {
       attributes: rules.attributes,
       slices: settings.slices,
+      attributeNames: settings.attributeNames,
       watchesEvent: (name) => rules.watches("event", name),
     };
     this.#evaluator = new Evaluator(rules, settings, this.#timers, (event) => listener(event));
@@ -91,6 +92,14 @@ export class Engine {
       .map((run) => this.#evaluator.reportOf(run));
   }
 
+  /** The run that a trace belongs to, as it stands. */
+  reportOf(traceId: string): RunReport | undefined {
+    this.#retention.revive(this.#dormancy.withTrace(traceId));
+    this.#evaluator.flush();
+    const run = this.#evaluator.store.traces.get(traceId)?.run;
+    return run && this.#evaluator.reportOf(run);
+  }
+
   /** No more spans can be taken, though some may exist. What they could overturn is sent as `unknown`. */
   stop(): void {
     for (const one of [...this.#dormancy.all, ...this.#evaluator.store.conversations])
@@ -99,18 +108,39 @@ export class Engine {
 
   #deliver(deliveries: readonly Delivery[], nowMs: number): void {
     this.#timers.nowMs = Math.max(this.#timers.nowMs, nowMs);
-    for (const delivery of deliveries) this.#reviveFor(delivery);
-    this.#retention.tidy(this.#evaluator.ingest(deliveries));
+    const prepared: Delivery[] = [];
+    for (const delivery of deliveries) {
+      const whole = this.#withPast(delivery);
+      if (!whole) continue;
+      this.#reviveConversationsOf(whole);
+      prepared.push(whole);
+    }
+    this.#retention.tidy(this.#evaluator.ingest(prepared));
   }
 
-  /** Brings back the conversations that the spans may belong to. */
-  #reviveFor({ traceId, observations }: Delivery): void {
-    const { traces } = this.#evaluator.store;
-    if (!traces.get(traceId)) this.#retention.revive(this.#dormancy.withTrace(traceId));
-    const trace = traces.get(traceId);
-    if (!trace?.run && observations.every(({ kind }) => kind === "other")) return;
-    let lastId = trace?.tree.conversationId;
-    if (lastId !== undefined) this.#retention.revive(this.#dormancy.named(lastId));
+  /** Brings back what is known of the trace. Returns undefined if it has no step yet, and only sets it aside. */
+  #withPast(delivery: Delivery): Delivery | undefined {
+    const { traceId, observations, copy } = delivery;
+    const { store } = this.#evaluator;
+    if (store.traces.get(traceId)) return delivery;
+    const dormant = this.#dormancy.withTrace(traceId);
+    this.#retention.revive(dormant);
+    if (dormant) return delivery;
+
+    const { plain } = this.#retention;
+    if (copy && observations.every(({ kind }) => kind === "other")) {
+      plain.add(traceId, copy, observations.some(({ parentSpanId }) => parentSpanId === ""));
+      return undefined;
+    }
+    const setAside = plain.all.get(traceId);
+    if (!setAside) return delivery;
+    const tape = plain.take(setAside);
+    store.giveTape(traceId, tape);
+    return { traceId, copy, observations: [...observeAll(tape.readSpans(), this.#interests), ...observations] };
+  }
+
+  #reviveConversationsOf({ observations }: Delivery): void {
+    let lastId: string | undefined;
     for (const { conversationId } of observations) {
       if (conversationId === undefined || conversationId === lastId) continue;
       this.#retention.revive(this.#dormancy.named(conversationId));

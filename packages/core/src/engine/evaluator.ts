@@ -2,9 +2,11 @@ import type { Observation } from "../dialects/observation.ts";
 import type { RuleSet } from "../rules/rule-set.ts";
 import type { ByteSink, SpanReader } from "../span.ts";
 import { taskSuccessOf } from "../trajectory/ending.ts";
+import type { SpanNode } from "../trajectory/span-node.ts";
 import { compareSteps } from "../trajectory/step.ts";
 import type { Unknown } from "../values/unknown.ts";
 import { Conversation } from "./conversation.ts";
+import { markExecutedElsewhere } from "./executed-elsewhere.ts";
 import { Entry, Ledger } from "./ledger.ts";
 import {
   type EngineEvent,
@@ -20,6 +22,8 @@ import type { Settings } from "./settings.ts";
 import { Store } from "./store.ts";
 import type { Sleeper, Timers } from "./timers.ts";
 import type { Trace } from "./trace.ts";
+
+const NO_NODES: readonly SpanNode[] = [];
 
 /** New spans of one trace. */
 export interface Delivery {
@@ -67,6 +71,10 @@ export class Evaluator {
       let isNew = false;
       for (const seen of observations) if (this.store.add(trace, seen)) isNew = true;
       if (!isNew) continue;
+      for (const node of trace.tree.applyLoggedContent() ?? NO_NODES) {
+        trace.review(node);
+        trace.run?.trajectory.amend(node);
+      }
       this.store.keep(trace, copy);
       trace.lastSpanAtMs = this.#timers.nowMs;
       if (trace.run) this.#reopen(trace, trace.run, runs);
@@ -147,14 +155,24 @@ export class Evaluator {
     runs.add(run);
   }
 
-  #evaluate(runs: ReadonlySet<Run>): void {
-    for (const run of runs) run.refresh();
+  #evaluate(changed: ReadonlySet<Run>): void {
+    for (const run of changed) run.refresh();
+    const runs = this.#withCallsExecutedElsewhere(changed);
     for (const run of runs) run.conversation.recall(runs, run);
     for (const run of runs) {
       if (run.takeDoubt()) run.conversation.doubtUntilMs = this.#timers.nowMs + this.#settings.settleMs;
       run.scope.evaluate();
       run.conversation.evaluate();
     }
+  }
+
+  /** One run's span can take the place of a step in another, which then has changed too. */
+  #withCallsExecutedElsewhere(changed: ReadonlySet<Run>): ReadonlySet<Run> {
+    const conversations = new Set<Conversation>();
+    for (const { conversation } of changed) if (conversation.runs.length > 1) conversations.add(conversation);
+    const others = [...conversations].flatMap(({ runs }) => markExecutedElsewhere(runs));
+    for (const run of others) run.refresh();
+    return others.length > 0 ? new Set([...changed, ...others]) : changed;
   }
 
   #closesAtMs(run: Run): number {

@@ -14,6 +14,7 @@ const PAST_STEP_BYTES = 300;
 export function spanBytes({ seen, input, output }: SpanNode): number {
   const { args, result, name, extras } = seen;
   let length = name.length + lengthOf(args) + lengthOf(result) + (extras?.error?.length ?? 0);
+  if (extras?.logged) length += approximateLength(extras.logged);
   if (extras?.attrs) length += approximateLength(extras.attrs);
   if (output) length += lengthOf(output.text) + sum(output.requests, (request) => lengthOf(request.args));
   if (input) {

@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import type { Position } from "../dialects/observation.ts";
 import { isViolation, type Outcome, type Rule, type Violation } from "../rules/rule.ts";
 import { describeStep } from "../rules/selector.ts";
 import { Step } from "../trajectory/step.ts";
@@ -26,6 +27,8 @@ export class Entry {
   sent: Finding | undefined;
   sentStep: Step | undefined;
   sentWithoutToolSpan = false;
+  /** It was sent before the conversation was rebuilt, and points at another span than it would now. */
+  sentElsewhere = false;
   alarm: Alarm | undefined;
   isQueued = false;
 
@@ -49,11 +52,16 @@ export class Entry {
     return `${this.rule.id}\n${about}`;
   }
 
-  /** The finding that was sent points at another step, or gives another reason. */
+  /** The finding that was sent points at another step or run, or gives another reason. */
   get isOutdated(): boolean {
     const reason = this.outcome instanceof Unknown ? this.outcome.reason : undefined;
     const hasGainedSpan = this.sentWithoutToolSpan && this.step?.lacksToolSpan === false;
-    return this.sentStep !== this.step || this.sent?.reason !== reason || hasGainedSpan;
+    const hasMoved = this.sentElsewhere || this.sentStep !== this.step || this.sent?.run.id !== this.run.id;
+    return hasMoved || this.sent?.reason !== reason || hasGainedSpan;
+  }
+
+  get position(): Position {
+    return this.step?.source ?? (this.run.trajectory.outermostAgent ?? this.run.first).seen;
   }
 
   noteSent(finding: Finding | undefined): void {
@@ -61,6 +69,16 @@ export class Entry {
     this.id = finding?.id ?? this.id;
     this.sentStep = this.step;
     this.sentWithoutToolSpan = this.step?.lacksToolSpan ?? false;
+    this.sentElsewhere = false;
+    if (finding && this.subject instanceof Step) (this.run.findingIds ??= new Set()).add(finding.id);
+  }
+
+  /** Takes over what was sent for the entry that it was rebuilt from. */
+  inherit(finding: Finding | undefined): void {
+    if (this.id !== undefined) this.run.findingIds?.delete(this.id);
+    this.id = undefined;
+    this.noteSent(finding);
+    this.sentElsewhere = finding !== undefined && finding.spanId !== spanIdOf(this.position);
   }
 }
 
@@ -136,9 +154,11 @@ export class Ledger {
     if (this.#changed.length === 0) return;
     const changed = this.#changed;
     this.#changed = [];
+    // Cleared findings go first, which frees their ids for the steps that took their place.
+    for (const entry of changed) if (!entry.outcome) this.#release(entry, isFinal);
     for (const entry of changed) {
       entry.isQueued = false;
-      this.#release(entry, isFinal);
+      if (entry.outcome) this.#release(entry, isFinal);
       if (entry.run.isClosed) this.#host.review(entry.run);
     }
   }
@@ -207,23 +227,22 @@ export class Ledger {
       const needsConversation = rule.scope === "conversation" && (looksBack || !(subject instanceof Step));
       if (needsConversation && !run.knowsConversation) return Infinity;
     }
-    if (isUnknown || looksBack || step?.lacksToolSpan) return settledAtMs;
+    if (isUnknown || looksBack || step?.lacksToolSpan || step?.restsOnGuess) return settledAtMs;
     return basis === "count" ? doubtUntilMs : sinceMs;
   }
 
   #drop(entry: Entry): void {
     this.#timers.cancel(entry);
     entry.run.entries?.delete(entry);
+    if (entry.id !== undefined) entry.run.findingIds?.delete(entry.id);
     entry.subject.notes = entriesOf(entry.subject)?.filter((other) => other !== entry);
   }
 
   #toFinding(entry: Entry, outcome: Violation | Unknown): Finding {
-    const { rule, run, step } = entry;
-    const { traceId, spanId, parentSpanId } =
-      step?.source ?? (run.trajectory.outermostAgent ?? run.first).seen;
+    const { rule, run, step, position } = entry;
     const isUnknown = outcome instanceof Unknown;
     return {
-      id: entry.id ?? hash("sha256", entry.key).slice(0, 32),
+      id: entry.id ?? freeIdOf(entry),
       rule,
       verdict: isUnknown ? "unknown" : "fail",
       message: isUnknown
@@ -231,12 +250,23 @@ export class Ledger {
         : outcome.message,
       reason: isUnknown ? outcome.reason : undefined,
       run: identityOf(run, this.#settings.slices.length),
-      traceId,
-      // A span event has no id of its own, so it points at the span that carries it.
-      spanId: spanId.includes("/") ? parentSpanId : spanId,
+      traceId: position.traceId,
+      spanId: spanIdOf(position),
       tool: step?.kind === "tool" && !step.gap ? step.name : undefined,
     };
   }
+}
+
+/** A span event has no id of its own, so it points at the span that carries it. */
+function spanIdOf({ spanId, parentSpanId }: Position): string {
+  return spanId.includes("/") ? parentSpanId : spanId;
+}
+
+/** A finding keeps its id when its step moves to another span, and a new step may take the old place. */
+function freeIdOf({ key, run }: Entry): string {
+  let id = hash("sha256", key).slice(0, 32);
+  while (run.findingIds?.has(id)) id = hash("sha256", id).slice(0, 32);
+  return id;
 }
 
 function entriesOf(subject: Step | Watch): readonly Entry[] | undefined {

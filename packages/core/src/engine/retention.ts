@@ -2,14 +2,13 @@ import { Unknown } from "../values/unknown.ts";
 import type { Conversation } from "./conversation.ts";
 import { type Dormancy, Dormant } from "./dormancy.ts";
 import type { Evaluator } from "./evaluator.ts";
+import { PlainTrace, PlainTraces } from "./plain-traces.ts";
 import type { Settings } from "./settings.ts";
 import type { Alarm, Sleeper, Timers } from "./timers.ts";
-import { Trace } from "./trace.ts";
+import type { Trace } from "./trace.ts";
 
 const EVICTED = new Unknown("evicted", "it was forgotten to free memory before the evidence was in");
 
-/** A finished trace without agent activity is kept for this many times `settle`, in case some follows. */
-const SETTLES_TO_KEEP_PLAIN_TRACE = 10;
 /** Evicting in bulk keeps its cost per span constant. */
 const SHARE_KEPT_AFTER_EVICTION = 0.9;
 
@@ -25,6 +24,7 @@ class Lease {
 
 /** Decides how long everything is remembered, and in which form. */
 export class Retention {
+  readonly plain: PlainTraces;
   evictedCount = 0;
   readonly #evaluator: Evaluator;
   readonly #dormancy: Dormancy;
@@ -40,6 +40,7 @@ export class Retention {
     settings: Settings,
     longestWaitMs: number,
   ) {
+    this.plain = new PlainTraces(evaluator.store.arena, timers, settings);
     this.#evaluator = evaluator;
     this.#dormancy = dormancy;
     this.#timers = timers;
@@ -49,16 +50,14 @@ export class Retention {
   }
 
   get retainedBytes(): number {
-    return this.#evaluator.store.retainedBytes + this.#dormancy.retainedBytes;
+    return this.#evaluator.store.retainedBytes + this.#dormancy.retainedBytes + this.plain.retainedBytes;
   }
 
   /** Looks at the traces that just got spans. */
   tidy(traces: readonly Trace[]): void {
     for (const trace of traces) {
       const conversation = trace.run?.conversation;
-      if (!conversation) this.#timers.set(trace, this.#plainTraceExpiresAtMs(trace));
-      else if (!conversation.isRemoved) {
-        this.#timers.cancel(trace);
+      if (conversation && !conversation.isRemoved) {
         // Rebuilding costs as much as judging did, so a conversation that has resumed once stays.
         const looksOver = !conversation.hasResumed && conversation.runs.every((run) => run.looksComplete);
         if (!looksOver || !this.#putAway(conversation)) this.#lease(conversation);
@@ -80,10 +79,8 @@ export class Retention {
       this.#dormancy.play(sleeper);
       this.#sleepOn(sleeper);
     } else if (sleeper instanceof Lease) this.#endLease(sleeper.conversation);
-    else if (!(sleeper instanceof Trace)) return false;
-    else if (this.#plainTraceExpiresAtMs(sleeper) <= this.#timers.nowMs)
-      this.#evaluator.store.removeTrace(sleeper);
-    else this.#timers.set(sleeper, this.#plainTraceExpiresAtMs(sleeper));
+    else if (sleeper instanceof PlainTrace) this.plain.wake(sleeper);
+    else return false;
     return true;
   }
 
@@ -142,20 +139,12 @@ export class Retention {
     );
   }
 
-  #plainTraceExpiresAtMs({ lastSpanAtMs, tree }: Trace): number {
-    const { settleMs, idleMs } = this.#settings;
-    return lastSpanAtMs + (tree.root ? SETTLES_TO_KEEP_PLAIN_TRACE * settleMs : idleMs);
-  }
-
   /** Forgets traces without agents first, then conversations, the longest silent first and open ones last. */
   #evict(): void {
-    const { store } = this.#evaluator;
     const targetBytes = this.#settings.maxRetainedBytes * SHARE_KEPT_AFTER_EVICTION;
-    for (const trace of store.traces.values()) {
+    for (const trace of this.plain.all.values()) {
       if (this.retainedBytes <= targetBytes) return;
-      if (trace.run) continue;
-      this.#timers.cancel(trace);
-      store.removeTrace(trace);
+      this.plain.take(trace).free();
     }
     for (const one of this.#inOrderOfEviction()) {
       if (this.retainedBytes <= targetBytes) return;

@@ -50,6 +50,8 @@ export class Run implements StepListener, ScopeOwner, Ending {
   reportedVerdict: Verdict | undefined;
   awaitsReview = false;
   entries: Set<Entry> | undefined;
+  /** The ids given to findings about its steps. */
+  findingIds: Set<string> | undefined;
   alarm: Alarm | undefined;
   /** The steps that only its replayed history shows. */
   recalled: readonly Step[] = NO_STEPS;
@@ -121,7 +123,7 @@ export class Run implements StepListener, ScopeOwner, Ending {
   insert(node: SpanNode): void {
     const { kind } = node.seen;
     if (kind === "event") this.hasEvents = true;
-    else if (kind !== "message") this.isAgentRun = true;
+    else if (kind !== "message" && kind !== "other") this.isAgentRun = true;
     if (this.trajectory.insert(node)) this.#hasNewDoubt = true;
   }
 

@@ -1,3 +1,5 @@
+import type { AttributeNames } from "../dialects/attribute-names.ts";
+
 export interface Settings {
   /** How long spans in flight are waited for: just over the usual export delay of 5 s. */
   readonly settleMs: number;
@@ -11,6 +13,7 @@ export interface Settings {
   readonly maxRetainedBytes: number;
   /** Attributes by which runs are sliced in metrics. */
   readonly slices: readonly string[];
+  readonly attributeNames: AttributeNames;
 }
 
 export const DEFAULT_SETTINGS: Settings = {
@@ -20,4 +23,5 @@ export const DEFAULT_SETTINGS: Settings = {
   conversationRetentionMs: 24 * 3_600_000,
   maxRetainedBytes: Infinity,
   slices: [],
+  attributeNames: new Map(),
 };

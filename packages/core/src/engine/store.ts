@@ -19,7 +19,7 @@ export class Store {
   readonly forgottenTraces = new Tombstones();
   readonly forgottenConversations = new Tombstones();
   retainedBytes = 0;
-  readonly #arena = new Arena();
+  readonly arena = new Arena();
   readonly #rules: RuleSet;
   readonly #ledger: Ledger;
   readonly #named = new Registry<Conversation>();
@@ -36,7 +36,7 @@ export class Store {
   traceOf(traceId: string): Trace {
     let trace = this.traces.get(traceId);
     if (!trace) {
-      this.traces.set(traceId, (trace = new Trace(traceId, new Tape(this.#arena), this.#rules.agents)));
+      this.traces.set(traceId, (trace = new Trace(traceId, new Tape(this.arena), this.#rules.agents)));
       this.#charge(trace, TRACE_BYTES);
     }
     return trace;
@@ -47,6 +47,8 @@ export class Store {
     const node = trace.add(seen);
     if (!node) return false;
     if (seen.kind !== "other") (trace.run ?? this.#startRun(trace)).insert(node);
+    else if (node.isInformant && trace.run) trace.run.insert(node);
+    else if (node.isInformant) (trace.informants ??= []).push(node);
     this.#charge(trace, spanBytes(node));
     return true;
   }
@@ -67,7 +69,7 @@ export class Store {
     }
   }
 
-  /** Hands a rebuilt trace the tape that it was read from. */
+  /** Hands a trace the tape that it was read from. */
   giveTape(traceId: string, tape: Tape): void {
     const trace = this.traceOf(traceId);
     trace.tape = tape;
@@ -112,6 +114,7 @@ export class Store {
   #startRun(trace: Trace): Run {
     trace.run = new Run(trace, this.#rules, this.#ledger);
     if (this.forgottenTraces.has(trace.id)) trace.run.forgotten = "run";
+    for (const node of trace.informants ?? []) trace.run.insert(node);
     this.#charge(trace, RUN_BYTES);
     return trace.run;
   }

@@ -1,11 +1,10 @@
+import { asksForTools } from "../dialects/generation.ts";
 import type { Observation } from "../dialects/observation.ts";
-import { asksForTools } from "../trajectory/drafts.ts";
 import { Extent } from "../trajectory/extent.ts";
 import { compareOutermostFirst, type SpanNode } from "../trajectory/span-node.ts";
 import { SpanTree } from "../trajectory/span-tree.ts";
 import type { Tape } from "./arena.ts";
 import type { Run } from "./run.ts";
-import type { Alarm } from "./timers.ts";
 
 /** The spans that share a trace id. It gets a run only when one of them is a step. */
 export class Trace {
@@ -19,7 +18,8 @@ export class Trace {
   retainedBytes = 0;
   /** Its spans as they were sent, while all of them are kept. */
   tape: Tape | undefined;
-  alarm: Alarm | undefined;
+  /** Spans that tell of steps and came before the first step. */
+  informants: SpanNode[] | undefined;
   /** For each slice attribute, the outermost span that has it. */
   #sliceSources: Observation[] | undefined;
 
@@ -34,8 +34,7 @@ export class Trace {
     const node = this.tree.add(seen);
     if (!node) return undefined;
     this.extent.include(node);
-    if (node === this.tree.root)
-      this.isFragment = seen.kind === "tool" || (seen.kind === "llm" && usesTools(node));
+    this.review(node);
     seen.extras?.slices?.forEach((value, index) => {
       const sources = (this.#sliceSources ??= []);
       const current = sources[index];
@@ -43,6 +42,12 @@ export class Trace {
         sources[index] = seen;
     });
     return node;
+  }
+
+  /** The span is new, or has more content than before. */
+  review(node: SpanNode): void {
+    const { kind } = node.seen;
+    if (node === this.tree.root) this.isFragment = kind === "tool" || (kind === "llm" && usesTools(node));
   }
 
   sliceValue(index: number): string | undefined {

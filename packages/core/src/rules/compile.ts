@@ -4,10 +4,10 @@ import type { Step } from "../trajectory/step.ts";
 import { globMatcher } from "../values/glob.ts";
 import { isObject, type JsonObject } from "../values/json.ts";
 import { type Truth, Unknown } from "../values/unknown.ts";
-import { InvalidFileError, keyedObject, type Path, suggest, YamlFile } from "../yaml-file.ts";
+import { InvalidFileError, keyedObject, type Path, suggest, YamlFile, namesSchema } from "../yaml-file.ts";
 import type { Expression } from "./expression.ts";
 import { FORMS } from "./forms/index.ts";
-import { isBindingName, Kit, namesSchema, type Shared } from "./kit.ts";
+import { isBindingName, Kit, type Shared } from "./kit.ts";
 import { RULE_KINDS, type Rule, type RuleKind, SCOPES, SEVERITIES, type Severity } from "./rule.ts";
 import { RuleSet } from "./rule-set.ts";
 

@@ -29,8 +29,9 @@ export interface Search {
 
 const NOTHING: Nearest = { sure: undefined, possible: undefined };
 
-// Group names. A key made of values starts with neither mark.
+// Group names. A key made of values starts with none of these marks.
 const DOUBTFUL = "?";
+const REPLAYED = "~";
 const ANY = "*";
 
 /**
@@ -43,6 +44,7 @@ export class History {
   #groups: Groups<Match> | undefined;
   #indexedCount = 0;
   #longestMs = 0;
+  #hasReplayed = false;
 
   constructor(selector: Selector, context: CheckContext) {
     this.#selector = selector;
@@ -71,6 +73,10 @@ export class History {
       this.#scan(groups.get(DOUBTFUL + key), trigger, search, found);
       this.#scan(groups.get(DOUBTFUL + ANY), trigger, search, found);
     }
+    // A scan stops at its reach, but a replayed step has no time that could put it out of reach.
+    if (this.#hasReplayed && search.reachMs !== undefined && !found.sure && !found.possible) {
+      this.#scan(groups.get(REPLAYED + (key instanceof Unknown ? ANY : key)), trigger, search, found);
+    }
     return found;
   }
 
@@ -97,6 +103,11 @@ export class History {
       else this.#groups.add(match.doubt ? DOUBTFUL + key : key, match);
       if (key !== "") this.#groups.add(ANY, match);
       if (step.gap && step.standing === "real") this.#groups.add(ANY + step.source.traceId, match);
+      if (step.isEvidenceOnly && !(key instanceof Unknown)) {
+        this.#hasReplayed = true;
+        this.#groups.add(REPLAYED + key, match);
+        this.#groups.add(REPLAYED + ANY, match);
+      }
       if (step.hasRealTimes) this.#longestMs = Math.max(this.#longestMs, step.endMs - step.startMs);
     }
   }

@@ -3,21 +3,11 @@ import { STEP_KINDS, type StepKind } from "../dialects/observation.ts";
 import type { Pricing } from "../prices.ts";
 import type { Step } from "../trajectory/step.ts";
 import type { Truth } from "../values/unknown.ts";
-import { keyedObject } from "../yaml-file.ts";
+import { keyedObject, namesSchema, oneOrMany } from "../yaml-file.ts";
 import { Binding } from "./bindings.ts";
 import { Expression, ExpressionError } from "./expression.ts";
 import { Selector, type SelectorSpec } from "./selector.ts";
 import { STEP_FIELDS } from "./views.ts";
-
-/** One value or a list of them, read as a list. */
-export function oneOrMany<T>(item: z.ZodType<T>): z.ZodType<T[]> {
-  return z.preprocess(
-    (value) => (value === undefined || Array.isArray(value) ? value : [value]),
-    z.array(item).min(1),
-  );
-}
-
-export const namesSchema = oneOrMany(z.string().min(1));
 
 const anyOrNames = z.preprocess((value) => (value === true ? "*" : value), namesSchema);
 const TAKEN_NAMES = new Set([

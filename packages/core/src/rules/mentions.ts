@@ -49,6 +49,15 @@ export class Mentions {
     return doubt;
   }
 
+  /** Whether any value at all could have come from here. */
+  hasSourceFor(trigger: Step): boolean {
+    for (const step of this.#lane.steps) {
+      if (step.startMs >= trigger.startMs + ROUNDING_MS) break;
+      if (finishedBefore(step, trigger) && this.#isSource(step, trigger) !== false) return true;
+    }
+    return false;
+  }
+
   #search(text: string, trigger: Step): Step | Unknown | undefined {
     const { steps } = this.#lane;
     const end = partitionPoint(steps, (step) => step.startMs >= trigger.startMs + ROUNDING_MS);

@@ -2,7 +2,7 @@ import type { StepKind } from "../dialects/observation.ts";
 import { ANY_NAME, type Step } from "../trajectory/step.ts";
 import { globMatcher } from "../values/glob.ts";
 import { equalityKey } from "../values/json.ts";
-import { both, type Truth, Unknown } from "../values/unknown.ts";
+import { both, NO_NAME, type Truth, Unknown } from "../values/unknown.ts";
 import type { Expression } from "./expression.ts";
 import type { LaneSpec } from "./rule.ts";
 import { StepView } from "./views.ts";
@@ -48,7 +48,8 @@ export class Selector {
     if (applies === false || pending !== (step.standing === "pending")) return false;
     const status = ok === undefined || (step.ok instanceof Unknown ? step.ok : step.ok === ok);
     if (status === false) return false;
-    return both(both(status, applies), this.#ownWhere?.holds(new StepView(step)) ?? true);
+    const isNamed = step.name !== ANY_NAME || this.#spec.names.includes(ANY_NAME) || NO_NAME;
+    return both(both(both(status, applies), isNamed), this.#ownWhere?.holds(new StepView(step)) ?? true);
   }
 
   matchesFor(step: Step, trigger: Step): Truth {

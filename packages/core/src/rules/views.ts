@@ -36,7 +36,7 @@ export class StepView {
   }
 
   get name(): string {
-    return this.#step.name;
+    return present(this.#step.knownName);
   }
 
   get args(): unknown {

@@ -1,6 +1,7 @@
+import { asksForTools } from "../dialects/generation.ts";
 import type { Observation, StepKind } from "../dialects/observation.ts";
 import { Unknown } from "../values/unknown.ts";
-import { asksForTools, draftUserMessage } from "./drafts.ts";
+import { draftUserMessage } from "./drafts.ts";
 import type { Replay } from "./recall.ts";
 import { compareNodes, type SpanNode } from "./span-node.ts";
 import { ANY_NAME, type Standing, Step } from "./step.ts";
@@ -16,22 +17,26 @@ const NO_HISTORY: Replay["history"] = [];
 /** Which kinds of evidence a run's spans hold, and stand-ins for the kinds they lack. */
 export class Coverage {
   hasModelOutput = false;
-  #hasToolSpans = false;
+  hasToolSpans = false;
   #hasUserInput = false;
-  #firstHiddenRequest: SpanNode | undefined;
+  /** Model calls that asked for tools without showing which. Log records may still show it. */
+  #hiddenRequests: Set<SpanNode> | undefined;
   #firstModelCall: SpanNode | undefined;
   #longestHistory: SpanNode | undefined;
 
   include(node: SpanNode): void {
     const { seen, input } = node;
-    if (seen.kind === "tool") this.#hasToolSpans = true;
+    if (node.isInformant) return;
+    if (seen.kind === "tool") this.hasToolSpans = true;
     if (input || seen.extras?.fromLog || (seen.kind === "message" && seen.name === "user")) {
       this.#hasUserInput = true;
     }
     if (seen.kind !== "llm") return;
-    if (node.output) this.hasModelOutput = true;
-    else if (!this.#hasToolSpans && (seen.generation?.output instanceof Unknown || asksForTools(seen))) {
-      this.#firstHiddenRequest = earlier(this.#firstHiddenRequest, node);
+    if (node.output) {
+      this.hasModelOutput = true;
+      this.#hiddenRequests?.delete(node);
+    } else if (!this.hasToolSpans && (seen.generation?.output instanceof Unknown || asksForTools(seen))) {
+      (this.#hiddenRequests ??= new Set()).add(node);
     }
     if (input) this.#keepBestHistories(node);
   }
@@ -41,8 +46,9 @@ export class Coverage {
     const replays: Replay[] = [];
     for (const node of [this.#firstModelCall, this.#longestHistory]) {
       const history = node?.input?.history;
-      if (node && history?.length && replays[0]?.source !== node.seen && !node.isInsideTool) {
-        replays.push({ source: node.seen, history });
+      if (node && history?.length && replays[0]?.source !== node.seen && !node.isInsideTool && !node.isOverheard) {
+        const repeatedCount = node.dialogue?.repeats ? node.dialogue.repeatedCount : 0;
+        replays.push({ source: node.seen, history, repeatedCount });
       }
     }
     return replays;
@@ -58,7 +64,8 @@ export class Coverage {
 
   draftGaps(first: Observation): Step[] {
     const gaps = this.#hasUserInput ? [] : [draftUserMessage(first, NO_USER_MESSAGES, 0)];
-    const hidden = this.#hasToolSpans ? undefined : this.#firstHiddenRequest?.seen;
+    const hiding = this.hasToolSpans ? [] : [...(this.#hiddenRequests ?? [])].filter((node) => node.speaks);
+    const hidden = hiding.length > 0 ? hiding.reduce(earlier).seen : undefined;
     if (hidden) gaps.push(draftGap("tool", hidden, NO_TOOL_CALLS, "real", hidden.endMs));
     return gaps;
   }

@@ -4,7 +4,7 @@ import type { Observation, ToolResponse, Usage } from "../dialects/observation.t
 import type { Content } from "../values/content.ts";
 import { NO_STATUS, NO_TEXT, NO_USAGE, Unknown } from "../values/unknown.ts";
 import type { Request, SpanNode } from "./span-node.ts";
-import { Step } from "./step.ts";
+import { ANY_NAME, Step } from "./step.ts";
 
 /** Among steps that start together: the agent, what the user said, the model, then its tool calls. */
 const AGENT_POSITION = -3;
@@ -15,7 +15,7 @@ export function draftToolCall(node: SpanNode): Step {
   const step = new Step("tool", node.seen.name, node.seen);
   for (let layer: SpanNode | undefined = node; layer; layer = layer.inner) {
     const { seen } = layer;
-    step.name = seen.name;
+    if (seen.name !== ANY_NAME) step.name = seen.name;
     step.callId ??= seen.callId;
     step.args = better(step.args, seen.args);
     step.result = better(step.result, seen.result);
@@ -92,10 +92,6 @@ export function agentsOf(node: SpanNode): string[] | undefined {
   return names.size > 0 ? [...names] : undefined;
 }
 
-export function asksForTools(seen: Observation): boolean {
-  return /tool|function/i.test(seen.generation?.finishReason ?? "");
-}
-
 export function hasOnlyTotals(node: SpanNode): boolean {
   return node.seen.generation?.usage !== undefined && !node.hasUsageBelow;
 }
@@ -116,7 +112,9 @@ function takeStatus(step: Step, seen: Observation): void {
 }
 
 function takeRequest(step: Step, { call, model, position }: Request): void {
+  if (step.name === ANY_NAME) step.name = call.name;
   step.requestedBy = model.seen;
+  step.isDelegated = model.isInsideTool;
   step.position = position;
   step.callId ??= call.callId;
   step.args = better(step.args, call.args);

@@ -1,4 +1,4 @@
-import { OUTCOME_EVENT } from "../dialects/railspan.ts";
+import { OUTCOME_EVENT } from "../dialects/producers/railspan.ts";
 import { valueOf } from "../values/content.ts";
 import { isObject, type JsonObject } from "../values/json.ts";
 import { NO_TEXT, Unknown } from "../values/unknown.ts";
@@ -16,7 +16,7 @@ export function finalTextOf(steps: readonly Step[]): string | Unknown {
   const reply = steps.findLast(
     (step) => step.kind === "message" && step.name === "assistant" && step.happened,
   );
-  if (!reply || reply.result instanceof Unknown) return NO_TEXT;
+  if (!reply || reply.result instanceof Unknown || reply.result.incompleteness) return NO_TEXT;
   const model = lastToEnd(steps, "llm");
   const isHidden = model && model.startMs >= reply.startMs && model.source.generation?.output === undefined;
   return isHidden && model.result instanceof Unknown ? NO_TEXT : reply.result.text;

@@ -23,7 +23,12 @@ function repeatsEvery(calls: readonly Step[], last: number, period: number, coun
   }
   let equal: Truth = true;
   for (let index = last; index > last - count && equal !== false; index--) {
-    equal = both(equal, sameContent(calls[index]!.args, calls[index - period]!.args));
+    // Calls on either side of one without arguments may still differ.
+    let same: Truth | undefined;
+    for (let other = index - period; other > last - count - period && typeof same !== "boolean"; other -= period) {
+      same = sameContent(calls[index]!.args, calls[other]!.args);
+      equal = both(equal, same);
+    }
   }
   return equal;
 }

@@ -1,12 +1,18 @@
-import { answers } from "../dialects/messages.ts";
-import type { Observation, ToolRequest, ToolResponse } from "../dialects/observation.ts";
-import { sameContent } from "../values/content.ts";
+import { answers } from "../dialects/messages/message.ts";
+import { ANY_NAME, type Observation, type ToolRequest, type ToolResponse } from "../dialects/observation.ts";
+import { sameContent, valueOf } from "../values/content.ts";
+import { leavesOf } from "../values/json.ts";
+import { Unknown } from "../values/unknown.ts";
 import { Dialogue, type Request, type SpanNode } from "./span-node.ts";
 import { ROUNDING_MS } from "./step.ts";
 
 /** How many requests back a match is sought, beyond those of the latest model call. */
 const REACH = 64;
+const MAX_CALLS_AT_ONCE = 16;
 const PERFECT_FIT = 3;
+/** Among equal fits, a request made in the same tool call or sub-agent wins. */
+const HOME_ADVANTAGE = 0.5;
+const BEST_SCORE = PERFECT_FIT + HOME_ADVANTAGE;
 
 /**
  * Pairs a model's requests with their executions and responses. Spans are applied in start order
@@ -14,6 +20,8 @@ const PERFECT_FIT = 3;
  */
 export class Pairing {
   readonly requests: Request[] = [];
+  /** The model spans that name their response. */
+  #responders: SpanNode[] | undefined;
   readonly #touch: (node: SpanNode) => void;
 
   /** `touch` hears of earlier spans whose steps a pairing changed. */
@@ -24,7 +32,9 @@ export class Pairing {
   apply(node: SpanNode): void {
     if (node.seen.kind === "tool") {
       if (this.requests.length > 0 && !node.isDouble) this.#claim(node);
-    } else if (node.seen.kind === "llm" && node.speaks) {
+    } else if (node.seen.kind === "llm" || node.isInformant) {
+      node.isEcho = node.isInformant ? this.#hasAllOpen(node) : this.#isSecondSpanOfResponse(node);
+      if (!node.speaks) return;
       for (const response of node.input?.responses ?? []) this.#respond(node, response);
       if (node.output) this.#open(node, node.output.requests);
     }
@@ -37,6 +47,7 @@ export class Pairing {
       this.#touch(node.request.model);
       node.request = undefined;
     }
+    if (this.#responders?.at(-1) === node) this.#responders.pop();
     if (!node.dialogue) return;
     for (const request of node.dialogue.answered ?? []) this.#setResponse(request, undefined, Infinity);
     node.dialogue.answered = undefined;
@@ -51,6 +62,25 @@ export class Pairing {
     );
   }
 
+  /** Every step of a graph is given the same state, and so repeats its requests. */
+  #hasAllOpen({ output }: SpanNode): boolean {
+    const isOpen = ({ callId, name }: ToolRequest): boolean =>
+      this.#best(({ call, response }) => (!response && call.callId === callId && call.name === name ? BEST_SCORE : 0)) !== undefined;
+    return output?.requests.every(isOpen) ?? false;
+  }
+
+  /** A framework's instrumentation and the model client's each record the call, side by side. */
+  #isSecondSpanOfResponse(node: SpanNode): boolean {
+    const { generation, startMs } = node.seen;
+    if (generation?.responseId === undefined || node.inner) return false;
+    this.#responders ??= [];
+    const isRepeat = this.#responders
+      .slice(-MAX_CALLS_AT_ONCE)
+      .some(({ seen }) => seen.generation?.responseId === generation.responseId && startMs < seen.endMs && seen.parentSpanId !== node.seen.parentSpanId);
+    if (!isRepeat) this.#responders.push(node);
+    return isRepeat;
+  }
+
   #open(model: SpanNode, calls: readonly ToolRequest[]): void {
     if (calls.length === 0) return;
     model.dialogue ??= new Dialogue();
@@ -62,13 +92,18 @@ export class Pairing {
       pause: undefined,
       response: undefined,
       respondedAtMs: Infinity,
+      isExecutedElsewhere: false,
       step: undefined,
     }));
     for (const request of model.dialogue.requests) this.requests.push(request);
   }
 
   #claim(node: SpanNode): void {
-    const request = this.#best((candidate) => (candidate.execution ? 0 : fitOfExecution(candidate, node)));
+    const { enclosure } = node;
+    const request = this.#best((candidate) => {
+      const fit = candidate.execution ? 0 : fitOfExecution(candidate, node);
+      return fit > 0 && candidate.model.enclosure === enclosure ? fit + HOME_ADVANTAGE : fit;
+    });
     if (!request) return;
     node.request = request;
     if (node.seen.extras?.pending) request.pause ??= node;
@@ -79,12 +114,14 @@ export class Pairing {
   #respond(model: SpanNode, response: ToolResponse): void {
     // A retried model call repeats its responses. They stop at the latest model call that used the
     // id, answered or not, so that they never land on an older request with the same id.
-    let latestModel: SpanNode | undefined;
-    const request = this.#best(({ call, model: requester, response: earlier }) => {
+    const { enclosure } = model;
+    const latest = this.#best(({ call, model: requester }) => {
       if (!answers(response, call)) return 0;
-      latestModel ??= requester;
-      return requester === latestModel && !earlier ? PERFECT_FIT : 0;
+      return requester.enclosure === enclosure ? BEST_SCORE : PERFECT_FIT;
     });
+    const request = latest?.response
+      ? latest.model.dialogue?.requests?.find((other) => !other.response && answers(response, other.call))
+      : latest;
     if (!request) return;
     model.dialogue ??= new Dialogue();
     (model.dialogue.answered ??= []).push(request);
@@ -106,7 +143,7 @@ export class Pairing {
     for (let index = requests.length - 1; index >= oldest; index--) {
       const request = requests[index]!;
       const sameModel = request.model === best?.model;
-      if (bestFit === PERFECT_FIT && !sameModel) break;
+      if (bestFit === BEST_SCORE && !sameModel) break;
       const score = fit(request);
       if (score > bestFit || (score === bestFit && sameModel)) {
         best = request;
@@ -120,12 +157,19 @@ export class Pairing {
 function fitOfExecution({ call, respondedAtMs }: Request, node: SpanNode): number {
   const { seen, inner } = node;
   const callId = seen.callId ?? inner?.seen.callId;
-  if (call.name !== seen.name && call.name !== inner?.seen.name) return 0;
+  if (call.name !== seen.name && call.name !== inner?.seen.name && seen.name !== ANY_NAME) return 0;
   if (callId !== undefined && callId === call.callId) return PERFECT_FIT;
   // Without an id to prove it, a call that was answered before this span began is another call.
   if (respondedAtMs + ROUNDING_MS <= seen.startMs) return 0;
   const idsDiffer = callId !== undefined && call.callId !== undefined;
-  const sameArgs = sameContent(call.args, seen.args);
+  const sole = seen.extras?.soleArgument;
+  const sameArgs = sole === undefined ? sameContent(call.args, seen.args) : hasSoleArgument(call, sole);
   if (sameArgs === true) return idsDiffer ? 2 : PERFECT_FIT;
   return idsDiffer ? 0 : 1;
+}
+
+function hasSoleArgument({ args }: ToolRequest, text: string): boolean {
+  const value = valueOf(args);
+  const [only, ...others] = value instanceof Unknown ? [] : leavesOf(value);
+  return others.length === 0 && String(only) === text;
 }

@@ -15,6 +15,8 @@ export interface Request {
   pause: SpanNode | undefined;
   response: ToolResponse | undefined;
   respondedAtMs: number;
+  /** A span of another run in the conversation executed it. */
+  isExecutedElsewhere: boolean;
   /** Stands for the call while no span shows its execution. */
   step: Step | undefined;
 }
@@ -42,6 +44,10 @@ export class SpanNode {
   hasUsageBelow = false;
   /** A nested model span has the messages, so this span's own are a copy. */
   hasOutputBelow = false;
+  /** It goes on from a sub-agent's first model call, so its history is not the user's. */
+  isOverheard = false;
+  /** An earlier span that is not its ancestor told of the same model response. */
+  isEcho = false;
   /** The earliest start in its subtree. Clocks differ, so a child may start before its parent. */
   earliestMs: number;
   request: Request | undefined;
@@ -69,6 +75,11 @@ export class SpanNode {
     return kind === "agent" && !this.owner && !generation?.usage && !generation?.input;
   }
 
+  /** No step, but it tells of a model's requests or of their responses. */
+  get isInformant(): boolean {
+    return this.seen.kind === "other" && this.seen.generation !== undefined;
+  }
+
   /** Another span already stands for this tool call. */
   get isDouble(): boolean {
     return this.seen.kind === "tool" && this.owner?.inner === this;
@@ -76,7 +87,7 @@ export class SpanNode {
 
   /** Whether its messages are the ones that count for its model call. */
   get speaks(): boolean {
-    if (this.hasOutputBelow) return false;
+    if (this.hasOutputBelow || this.isEcho) return false;
     const wrapper = this.owner?.seen.kind === "llm" ? this.owner : undefined;
     return wrapper?.output === undefined || wrapper.hasOutputBelow;
   }
@@ -84,6 +95,11 @@ export class SpanNode {
   /** Inside a tool, the "user" is the calling agent and replies never reach the real one. */
   get isInsideTool(): boolean {
     return this.findOwner((owner) => owner.seen.kind === "tool") !== undefined;
+  }
+
+  /** The tool call or sub-agent that it runs in. Call ids mean something only within one of those. */
+  get enclosure(): SpanNode | undefined {
+    return this.findOwner(encloses);
   }
 
   findOwner(matches: (owner: SpanNode) => boolean): SpanNode | undefined {
@@ -96,13 +112,21 @@ export class SpanNode {
   }
 }
 
+function encloses({ seen, owner }: SpanNode): boolean {
+  return seen.kind === "tool" || (seen.kind === "agent" && owner !== undefined);
+}
+
 const RANK_WITHIN_MILLISECOND = { other: 0, agent: 1, message: 2, llm: 3, tool: 4, event: 5 };
 
-/** Within a millisecond a model call goes first, so that a request always precedes its execution. */
+/**
+ * Within a millisecond a model call goes first, so that a request always precedes its execution, and
+ * a call with an id claims its request before one without can guess at it.
+ */
 export function compareNodes({ seen: a }: SpanNode, { seen: b }: SpanNode): number {
   return (
     Math.floor(a.startMs) - Math.floor(b.startMs) ||
     RANK_WITHIN_MILLISECOND[a.kind] - RANK_WITHIN_MILLISECOND[b.kind] ||
+    Number(a.callId === undefined) - Number(b.callId === undefined) ||
     compareOutermostFirst(a, b)
   );
 }

@@ -1,6 +1,7 @@
-import type { Observation } from "../dialects/observation.ts";
+import { ANY_NAME, type Observation } from "../dialects/observation.ts";
 import { valueOf } from "../values/content.ts";
 import { equalJson, isObject } from "../values/json.ts";
+import { LoggedContent } from "./logged-content.ts";
 import { compareNodes, compareOutermostFirst, MAX_SPAN_DEPTH, SpanNode } from "./span-node.ts";
 
 /** The spans of one trace, linked to their owners in whatever order they arrive. */
@@ -8,6 +9,7 @@ export class SpanTree {
   readonly #nodes = new Map<string, SpanNode>();
   /** Steps whose way to the root stops at a span that has not arrived, by that span's id. */
   readonly #orphans = new Map<string, SpanNode[]>();
+  #logged: LoggedContent | undefined;
   #changedFromMs = Infinity;
   #conversationSource: Observation | undefined;
   root: SpanNode | undefined;
@@ -40,6 +42,8 @@ export class SpanTree {
       this.#conversationSource = seen;
     }
 
+    if (seen.extras?.logged) (this.#logged ??= new LoggedContent()).addRecord(seen);
+
     const orphans = this.#orphans.get(seen.spanId);
     if (orphans) {
       this.#orphans.delete(seen.spanId);
@@ -47,6 +51,13 @@ export class SpanTree {
     }
     if (seen.kind !== "other") this.#attach(node, seen.parentSpanId);
     return node;
+  }
+
+  /** Gives spans the content of their log records, and returns those that got some. */
+  applyLoggedContent(): readonly SpanNode[] | undefined {
+    const amended = this.#logged?.apply(this.#nodes);
+    for (const node of amended ?? []) if (node.owner) this.#adopt(node.owner, node);
+    return amended;
   }
 
   /** The earliest start among the spans whose place in the tree changed since the last call. */
@@ -120,7 +131,7 @@ function describesSameCall(outer: Observation, inner: Observation): boolean {
 
 /** Frameworks put the server's name in front of an MCP tool's. */
 function isNameOrPrefixed(outer: string, inner: string): boolean {
-  return outer === inner || (outer.endsWith(inner) && /(?:__|[.:/])$/.test(outer.slice(0, -inner.length)));
+  return outer === inner || outer === ANY_NAME || (outer.endsWith(inner) && /(?:__|[.:/])$/.test(outer.slice(0, -inner.length)));
 }
 
 /** The same parameters with other values. Wrappers of one call differ in shape, if at all. */

@@ -1,7 +1,7 @@
-import type { Observation, StepKind, Usage } from "../dialects/observation.ts";
+import { ANY_NAME, type Observation, type StepKind, type Usage } from "../dialects/observation.ts";
 import type { Content } from "../values/content.ts";
 import { compareText } from "../values/lists.ts";
-import { NO_ARGUMENTS, NO_RESULT, type Truth, Unknown } from "../values/unknown.ts";
+import { NO_ARGUMENTS, NO_NAME, NO_RESULT, type Truth, Unknown } from "../values/unknown.ts";
 
 /**
  * - `real`: it happened in this run.
@@ -11,8 +11,7 @@ import { NO_ARGUMENTS, NO_RESULT, type Truth, Unknown } from "../values/unknown.
  */
 export type Standing = "real" | "pending" | "replayed" | "inherited";
 
-/** The name of a gap that could hide a step of any name. */
-export const ANY_NAME = "*";
+export { ANY_NAME };
 
 /** JavaScript producers round start times down to the millisecond. */
 export const ROUNDING_MS = 1;
@@ -33,6 +32,8 @@ export class Step {
   position = 0;
   /** The model call that requested this tool call. */
   requestedBy: Observation | undefined;
+  /** A model that runs inside a tool asked for it, so the outer model's history never holds it. */
+  isDelegated = false;
   standing: Standing = "real";
   /** Set on a stand-in for any number of steps that the spans do not show. */
   gap: Unknown | undefined;
@@ -47,6 +48,8 @@ export class Step {
   usage: Usage | Unknown | undefined;
   /** The enclosing agents, innermost first. */
   agents: readonly string[] | Unknown = NO_AGENTS;
+  /** No span links it to an agent, so `agents` are those of the run as a whole. */
+  hasGuessedAgents = false;
   /** The engine's own: the findings about this step. A correction leaves them in place. */
   notes: unknown;
 
@@ -79,6 +82,10 @@ export class Step {
     return this.standing === "real" && this.gap === undefined;
   }
 
+  get knownName(): string | Unknown {
+    return this.name === ANY_NAME ? NO_NAME : this.name;
+  }
+
   get isEvidenceOnly(): boolean {
     return this.standing === "replayed" || this.standing === "inherited";
   }
@@ -86,6 +93,12 @@ export class Step {
   /** A tool call that only a model's messages show. Its own span may still be on the way. */
   get lacksToolSpan(): boolean {
     return this.kind === "tool" && this.source.kind !== "tool";
+  }
+
+  /** Its agents are guessed, or its arguments are those of a request that no id ties it to. */
+  get restsOnGuess(): boolean {
+    if (this.hasGuessedAgents) return true;
+    return this.requestedBy !== undefined && this.source.callId === undefined && this.args !== this.source.args;
   }
 
   get hasRealTimes(): boolean {
@@ -101,6 +114,7 @@ export class Step {
       this.endMs === other.endMs &&
       this.position === other.position &&
       this.requestedBy === other.requestedBy &&
+      this.isDelegated === other.isDelegated &&
       this.standing === other.standing &&
       this.gap === other.gap &&
       this.callId === other.callId &&
@@ -110,6 +124,7 @@ export class Step {
       this.error === other.error &&
       this.invalid === other.invalid &&
       this.usage === other.usage &&
+      this.hasGuessedAgents === other.hasGuessedAgents &&
       sameAgents(this.agents, other.agents)
     );
   }

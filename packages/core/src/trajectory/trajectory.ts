@@ -1,9 +1,9 @@
+import { asksForTools } from "../dialects/generation.ts";
 import { insertSorted, partitionPoint } from "../values/lists.ts";
 import { NEVER_ENDED, NO_TEXT, Unknown } from "../values/unknown.ts";
 import { Coverage } from "./coverage.ts";
 import {
   agentsOf,
-  asksForTools,
   draftAgent,
   draftModelCall,
   draftPlain,
@@ -14,7 +14,7 @@ import {
   hasOnlyTotals,
 } from "./drafts.ts";
 import { Pairing } from "./pairing.ts";
-import { compareNodes, Dialogue, type SpanNode } from "./span-node.ts";
+import { compareNodes, Dialogue, type Request, type SpanNode } from "./span-node.ts";
 import { ROUNDING_MS, type Step } from "./step.ts";
 import { type StepListener, sync, syncAll } from "./sync.ts";
 import { Turns, userTextsOf } from "./turns.ts";
@@ -41,6 +41,8 @@ export class Trajectory {
   readonly nodes: SpanNode[] = [];
   readonly coverage = new Coverage();
   outermostAgent: SpanNode | undefined;
+  /** The requests that no span of this run executed. */
+  unexecuted: Set<Request> | undefined;
   readonly #listener: StepListener;
   readonly #detail: Detail;
   readonly #pairing = new Pairing((node) => this.#touched.push(node));
@@ -58,12 +60,9 @@ export class Trajectory {
     this.#detail = detail;
   }
 
-  /** Returns whether the span overlaps one that may yet prove to describe the same call. */
+  /** Returns whether another span may yet prove to describe the same call. */
   insert(node: SpanNode): boolean {
-    const hadModelOutput = this.coverage.hasModelOutput;
-    this.coverage.include(node);
-    if (this.coverage.hasModelOutput !== hadModelOutput) this.rewindTo(-Infinity);
-    else if (!node.isPlainAgent || this.#detail.agents) this.rewindTo(node.seen.startMs);
+    if (!node.isPlainAgent || this.#detail.agents) this.amend(node);
     if (node.seen.kind === "agent" && compareNodes(node, this.outermostAgent ?? node) <= 0)
       this.outermostAgent = node;
     const index = insertSorted(this.nodes, node, compareNodes);
@@ -71,11 +70,31 @@ export class Trajectory {
       this.#appliedCount++;
       this.#touched.push(node);
     }
+    // The caller's process may have a span of its own for this call.
+    if (node.seen.kind === "tool" && node.seen.extras?.hasRemoteParent && !node.owner) return true;
     const end = Math.min(this.nodes.length, index + NEIGHBOURS + 1);
     for (let other = Math.max(0, index - NEIGHBOURS); other < end; other++) {
       if (other !== index && mayBeDoubles(node, this.nodes[other]!)) return true;
     }
     return false;
+  }
+
+  /** Takes in what the span holds, also after log records have added to that. */
+  amend(node: SpanNode): void {
+    const hadModelOutput = this.coverage.hasModelOutput;
+    this.coverage.include(node);
+    this.rewindTo(this.coverage.hasModelOutput === hadModelOutput ? node.seen.startMs : -Infinity);
+  }
+
+  /** Returns whether that changes any step. */
+  markExecutedElsewhere(isExecuted: (request: Request) => boolean): boolean {
+    const inOrder = [...(this.unexecuted ?? [])].toSorted((a, b) => compareNodes(a.model, b.model) || a.position - b.position);
+    const changed = inOrder.filter((request) => isExecuted(request) !== request.isExecutedElsewhere);
+    for (const request of changed) {
+      request.isExecutedElsewhere = !request.isExecutedElsewhere;
+      this.#touched.push(request.model);
+    }
+    return changed.length > 0;
   }
 
   /** Whether closing the run would turn a request into a step. */
@@ -161,9 +180,11 @@ export class Trajectory {
     dialogue.replyStep = sync(this.#listener, dialogue.replyStep, this.#completed(reply, node));
     for (const request of dialogue.requests ?? []) {
       // Until it is answered or the run is over, the call may be waiting for approval or still running.
-      const isSettled = request.response !== undefined || request.step !== undefined || this.#isClosed;
-      const isOnlyEvidence = isSettled && !request.execution && !request.pause && node.speaks;
-      const draft = isOnlyEvidence ? draftRequestedCall(request) : undefined;
+      const isSettled = request.response !== undefined || request.step !== undefined || request.isExecutedElsewhere || this.#isClosed;
+      const isUnexecuted = isSettled && !request.execution && !request.pause && node.speaks;
+      if (isUnexecuted) (this.unexecuted ??= new Set()).add(request);
+      else this.unexecuted?.delete(request);
+      const draft = isUnexecuted && !request.isExecutedElsewhere ? draftRequestedCall(request) : undefined;
       request.step = sync(this.#listener, request.step, this.#completed(draft, node));
     }
   }
@@ -174,7 +195,7 @@ export class Trajectory {
       case "tool":
         return node.isDouble ? undefined : draftToolCall(node);
       case "llm":
-        return node.inner ? undefined : draftModelCall(node);
+        return node.inner || node.isEcho ? undefined : draftModelCall(node);
       case "agent":
         return draftAgent(node, (agent) => this.#hasModelUsageWithin(agent));
       case "message":
@@ -200,6 +221,7 @@ export class Trajectory {
 
   #draftReply(node: SpanNode): Step | undefined {
     const { seen, output } = node;
+    if (node.isInformant) return undefined;
     if (output) {
       const isSpoken = seen.kind === "llm" ? node.speaks : !this.coverage.hasModelOutput && !node.owner;
       return output.text && isSpoken && !node.isInsideTool ? draftReply(seen, output.text) : undefined;
@@ -212,7 +234,9 @@ export class Trajectory {
     if (draft?.kind === "tool") this.#detail.reviseStatus(draft);
     if (draft && this.#detail.agents) {
       const outermost = this.outermostAgent ?? this.nodes[0]!;
-      draft.agents = agentsOf(node) ?? (this.#hasEnded ? (agentsOf(outermost) ?? []) : NEVER_ENDED);
+      const linked = agentsOf(node);
+      draft.agents = linked ?? (this.#hasEnded ? (agentsOf(outermost) ?? []) : NEVER_ENDED);
+      draft.hasGuessedAgents = !linked && this.#hasEnded && this.outermostAgent !== undefined;
     }
     return draft;
   }

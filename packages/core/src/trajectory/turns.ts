@@ -13,9 +13,12 @@ const NO_TEXTS: readonly Content[] = [];
  */
 export class Turns {
   readonly #carriers: SpanNode[] = [];
+  /** The first model calls of sub-agents that no span links to their tool yet. */
+  #overheard: SpanNode[] | undefined;
 
   apply(node: SpanNode, pairing: Pairing): void {
     const texts = userTextsOf(node);
+    node.isOverheard = this.#overheard?.some((first) => continues(node, first)) ?? false;
     if (texts.length === 0) {
       const isModelCall = node.seen.kind === "llm" && node.seen.ok === true && !node.inner;
       if (isModelCall && this.#carriers.length > 0 && !node.isInsideTool) this.#carriers.push(node);
@@ -24,6 +27,8 @@ export class Turns {
     const dialogue = (node.dialogue ??= new Dialogue());
     // A fresh prompt while a tool call is open reveals a sub-agent before that tool's span arrives.
     if (!hearsTheUser(node) || (node.input?.isFirstTurn && pairing.isWaitingAt(node.seen))) {
+      const isApart = node.seen.parentSpanId !== this.#carriers.at(-1)?.seen.parentSpanId;
+      if (isApart && node.seen.kind === "llm" && !node.isInsideTool) (this.#overheard ??= []).push(node);
       dialogue.repeats = undefined;
       dialogue.repeatedCount = texts.length;
       return;
@@ -36,6 +41,7 @@ export class Turns {
 
   undo(node: SpanNode): void {
     if (this.#carriers.at(-1) === node) this.#carriers.pop();
+    if (this.#overheard?.at(-1) === node) this.#overheard.pop();
   }
 }
 
@@ -44,6 +50,10 @@ export function userTextsOf({ seen }: SpanNode): readonly Content[] {
   if (input) return input instanceof Unknown ? NO_TEXTS : input.userTexts;
   const isUserMessage = seen.kind === "message" && seen.name === "user";
   return isUserMessage && !(seen.result instanceof Unknown) ? [seen.result] : NO_TEXTS;
+}
+
+function continues({ seen }: SpanNode, first: SpanNode): boolean {
+  return seen.kind === "llm" && seen.parentSpanId === first.seen.parentSpanId;
 }
 
 function hearsTheUser(node: SpanNode): boolean {

@@ -1,3 +1,4 @@
+import { jsonrepair } from "jsonrepair";
 import {
   approximateLength,
   equalJson,
@@ -8,7 +9,7 @@ import {
   parseJson,
   stringifyJson,
 } from "./json.ts";
-import { type Truth, Unknown } from "./unknown.ts";
+import { NO_TEXT, type Truth, Unknown } from "./unknown.ts";
 
 export const CUT_SHORT = new Unknown("content_truncated", "the content was cut short", {
   mayArriveLater: false,
@@ -19,6 +20,7 @@ const TOO_DEEP = new Unknown("content_too_deep", `the content nests deeper than 
 
 const MAY_BE_JSON = /^\s*(?:[{["\d-]|(?:true|false|null)\s*$)/;
 const OPENS_LIKE_JSON = /^\s*(?:\[\s*)*(?:\{\s*(?:"|$)|\[\s*(?:"|-?[\d.]+,|$))/;
+const OPENS_LIKE_PYTHON = /^\[?\{'[^']*': /;
 const CLOSES_LIKE_JSON = /[}\]]$/;
 
 /** Arguments, a result or a message. JSON text is parsed only when a rule asks for the value. */
@@ -47,6 +49,11 @@ export class Content {
   /** The start of a longer text. Searching it can find a value, but cannot rule one out. */
   static truncated(text: string): Content {
     return new Content(text, CUT_SHORT);
+  }
+
+  /** A message that is known to have been there, without its text. */
+  static hidden(): Content {
+    return new Content("", NO_TEXT);
   }
 
   get value(): Json | Unknown {
@@ -108,11 +115,23 @@ export function sameContent(first: Content | Unknown, second: Content | Unknown)
 
 function interpret(text: string): Json | Unknown {
   if (!MAY_BE_JSON.test(text)) return text;
+  if (OPENS_LIKE_PYTHON.test(text)) return interpretPython(text.trimEnd());
   try {
     const value = parseJson(text);
     return text.length > 2 * MAX_JSON_DEPTH && nestsTooDeep(value) ? TOO_DEEP : value;
   } catch (error) {
     return isCutShort(text.trimEnd(), String(error)) ? CUT_SHORT : text;
+  }
+}
+
+/** Python instrumentations record a dict as its repr. */
+function interpretPython(text: string): Json | Unknown {
+  // The library would also close what was cut short, and so make up a value.
+  if (!CLOSES_LIKE_JSON.test(text)) return CUT_SHORT;
+  try {
+    return interpret(jsonrepair(text));
+  } catch {
+    return text;
   }
 }
 

@@ -29,6 +29,22 @@ export function parseJson(text: string): Json {
   return exact as Json;
 }
 
+/** A value that may have been written as JSON text; undefined if that text is not JSON. */
+export function fromJsonText(value: Json | undefined): Json | undefined {
+  return typeof value === "string" ? tryParseJson(value) : value;
+}
+
+/** The value at a path of keys and indexes, if it is there. */
+export function at(value: Json | undefined, ...path: (string | number)[]): Json | undefined {
+  let found = value;
+  for (const key of path) found = Array.isArray(found) ? found[Number(key)] : isObject(found) ? found[key] : undefined;
+  return found;
+}
+
+export function asText(value: Json | undefined): string | undefined {
+  return typeof value === "string" && value !== "" ? value : undefined;
+}
+
 export function tryParseJson(text: string): Json | undefined {
   try {
     return parseJson(text);
@@ -84,14 +100,14 @@ export function equalityKey(value: unknown): string {
 
 function sortedKeysOf(value: object): string[] {
   const keys = Object.keys(value);
-  return keys.every((key, at) => at === 0 || keys[at - 1]! < key) ? keys : keys.toSorted();
+  return keys.every((key, index) => index === 0 || keys[index - 1]! < key) ? keys : keys.toSorted();
 }
 
 /** The same test as comparing equality keys, but it stops at the first difference. */
 export function equalJson(a: Json | undefined, b: Json | undefined): boolean {
   if (a === b) return true;
   if (Array.isArray(a))
-    return Array.isArray(b) && a.length === b.length && a.every((item, at) => equalJson(item, b[at]));
+    return Array.isArray(b) && a.length === b.length && a.every((item, index) => equalJson(item, b[index]));
   if (!isObject(a) || !isObject(b)) return false;
   let count = 0;
   for (const key in a) {

@@ -51,6 +51,7 @@ export function known<T>(value: T | Unknown): T | null {
 export const NO_ARGUMENTS = new Unknown("content_not_captured", "the arguments were not captured", {
   mayArriveLater: false,
 });
+export const NO_NAME = new Unknown("content_not_captured", "the name of the tool was not captured");
 export const NO_RESULT = new Unknown("content_not_captured", "the result was not captured");
 export const NO_TEXT = new Unknown("content_not_captured", "the message text was not captured");
 export const NO_STATUS = new Unknown("status_not_captured", "nothing shows whether the call succeeded");

@@ -78,19 +78,31 @@ export class WireAttributes implements Attributes {
   readonly #table: AttributeTable;
   readonly #from: number;
   readonly #to: number;
-  /** A bit for each key length modulo 32. Dialects mostly ask for keys that a span lacks. */
+  // Dialects mostly ask for keys that a span lacks. A bit for each length and initial answers that.
   #lengths = 0;
+  #initials = 0;
 
   /** The table's entries from `from` to its present end. */
   constructor(table: AttributeTable, from: number) {
     this.#table = table;
     this.#from = from;
     this.#to = table.count;
-    for (let index = from; index < this.#to; index++) this.#lengths |= 1 << table.keys[index]!.length;
+    for (let index = from; index < this.#to; index++) {
+      const key = table.keys[index]!;
+      this.#lengths |= 1 << key.length;
+      this.#initials |= 1 << key.charCodeAt(0);
+    }
+  }
+
+  get size(): number {
+    return this.#to - this.#from;
   }
 
   get(key: string): Json | undefined {
-    if ((this.#lengths & (1 << key.length)) === 0) return undefined;
+    return (this.#lengths >>> key.length) & (this.#initials >>> key.charCodeAt(0)) & 1 ? this.#find(key) : undefined;
+  }
+
+  #find(key: string): Json | undefined {
     const { keys } = this.#table;
     for (let index = this.#to - 1; index >= this.#from; index--) {
       if (keys[index] === key) return this.#table.valueAt(index);
@@ -125,7 +137,9 @@ export function readValue(wire: Wire, end: number, depth: number): Json | undefi
 
 function readInteger({ reader }: Wire, end: number): number | bigint {
   // Four bytes hold 28 bits, which spares nearly every count the 64-bit path.
-  return end - reader.pos <= 4 ? reader.uint32() : toInteger(BigInt(reader.int64().toString()));
+  if (end - reader.pos <= 4) return reader.uint32();
+  const { high, low } = reader.int64();
+  return toInteger((BigInt(high) << 32n) | BigInt(low >>> 0));
 }
 
 function readArray(wire: Wire, end: number, depth: number): Json[] {

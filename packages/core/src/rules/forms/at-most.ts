@@ -1,10 +1,10 @@
+import { oneOrMany } from "../../yaml-file.ts";
 import type { Step } from "../../trajectory/step.ts";
 import { exceeds, toAmount } from "../../values/amounts.ts";
 import { type Truth, Unknown } from "../../values/unknown.ts";
 import { type Binding, Bindings } from "../bindings.ts";
 import { basisOfLookingBackAt, judgeIf } from "../each-checker.ts";
 import type { Expression } from "../expression.ts";
-import { oneOrMany } from "../kit.ts";
 import { Groups, type Lane } from "../lane.ts";
 import type { CheckContext, Checker, Outcome } from "../rule.ts";
 import { describeStep, keyOf, type Selector } from "../selector.ts";

@@ -1,9 +1,9 @@
+import { oneOrMany } from "../../yaml-file.ts";
 import type { Step } from "../../trajectory/step.ts";
 import { leavesOf } from "../../values/json.ts";
 import { type Truth, Unknown } from "../../values/unknown.ts";
 import { EachChecker } from "../each-checker.ts";
 import type { Expression } from "../expression.ts";
-import { oneOrMany } from "../kit.ts";
 import { Mentions } from "../mentions.ts";
 import type { Outcome } from "../rule.ts";
 import { describeStep, laneOf, unionOf } from "../selector.ts";

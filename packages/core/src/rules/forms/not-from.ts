@@ -1,10 +1,10 @@
+import { oneOrMany } from "../../yaml-file.ts";
 import type { Step } from "../../trajectory/step.ts";
 import { type Leaf, leavesOf } from "../../values/json.ts";
 import { both, type Truth, Unknown } from "../../values/unknown.ts";
 import { wordsOf } from "../../values/words.ts";
 import { EachChecker } from "../each-checker.ts";
 import { type Expression, MissingKey } from "../expression.ts";
-import { oneOrMany } from "../kit.ts";
 import { Mentions } from "../mentions.ts";
 import type { Outcome } from "../rule.ts";
 import { describeStep, keyOf, laneOf, type Selector } from "../selector.ts";
@@ -57,7 +57,7 @@ function judge(step: Step, paths: readonly Expression[], tainted: Mentions, trus
   for (const path of paths) {
     const value = path.value(view);
     if (value instanceof Unknown) {
-      doubt ??= value;
+      if (tainted.hasSourceFor(step)) doubt ??= value;
       continue;
     }
     for (const part of new Set(leavesOf(value).flatMap(distinctiveParts))) {

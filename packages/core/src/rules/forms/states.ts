@@ -1,9 +1,9 @@
 import * as z from "zod";
 import type { Step } from "../../trajectory/step.ts";
 import { both, type Truth, Unknown } from "../../values/unknown.ts";
-import { keyedObject, suggest } from "../../yaml-file.ts";
+import { keyedObject, suggest, namesSchema, oneOrMany } from "../../yaml-file.ts";
 import { basisOfLookingBackAt } from "../each-checker.ts";
-import { type Kit, namesSchema, oneOrMany } from "../kit.ts";
+import { type Kit } from "../kit.ts";
 import type { Lane } from "../lane.ts";
 import type { CheckContext, Checker, Ending, LaneSpec, Outcome } from "../rule.ts";
 import { describeStep, type Selector, unionOf } from "../selector.ts";
@@ -94,10 +94,12 @@ class StatesChecker implements Checker {
     const { final } = this.#machine;
     const state = this.#state;
     const applies = ending.steps.some((step) => step.happened && this.#kit.appliesTo?.(step) !== false);
-    if (!final || !applies || (typeof state === "string" && final.includes(state))) {
+    if (!final || !applies) {
       this.#context.reportOnce(undefined);
     } else if (state instanceof Unknown) {
       this.#context.reportOnce(state);
+    } else if (final.includes(state)) {
+      this.#context.reportOnce(ending.missingAfter(-Infinity));
     } else {
       const message = `Expected to end in state ${final.join(" or ")}, but the last state was ${state}.`;
       this.#context.reportOnce(ending.missingAfter(-Infinity) ?? { message });

@@ -1,7 +1,8 @@
-import { type Attributes, type Span, textAttribute } from "../span.ts";
-import { Content } from "../values/content.ts";
-import { NO_TEXT } from "../values/unknown.ts";
-import { Observation } from "./observation.ts";
+import { type Attributes, type Span, textAttribute } from "../../span.ts";
+import { Content } from "../../values/content.ts";
+import { NO_TEXT } from "../../values/unknown.ts";
+import type { Dialect } from "../dialect.ts";
+import { Observation } from "../observation.ts";
 
 /** The event by which an application reports how a run really turned out. */
 export const OUTCOME_EVENT = "railspan.outcome";
@@ -14,7 +15,13 @@ const FIELD_OF_ATTRIBUTE = new Map<unknown, "args" | "result">([
 ]);
 
 /** Steps that the GenAI conventions have no span for: a named event, and a message on its own. */
-export function readRailspan(span: Span): Observation | undefined {
+export const railspan: Dialect = {
+  name: "Railspan",
+  advice: { content: "leave capture on, and call recordUserMessage", conversation: "pass conversationId to agent()" },
+  read,
+};
+
+function read(span: Span): Observation | undefined {
   const { attributes } = span;
   const event = textAttribute(attributes, "railspan.event.name");
   if (event !== undefined) {

@@ -1,0 +1,72 @@
+import { firstText, type Span, textAttribute } from "../../span.ts";
+import { Content } from "../../values/content.ts";
+import { fromJsonText, isObject } from "../../values/json.ts";
+import { NO_RESULT } from "../../values/unknown.ts";
+import type { Dialect } from "../dialect.ts";
+import { emptyGeneration, readUsage, setMessages, type UsageKeys } from "../generation.ts";
+import { answerOf, readMessages } from "../messages/dialogue.ts";
+import { argumentsContent } from "../messages/message.ts";
+import { Observation } from "../observation.ts";
+import { readAsGenAi } from "./genai.ts";
+
+/** The SDK has no conversation id of its own; these are the names its users give theirs. */
+export const VERCEL_CONVERSATION_KEYS = ["ai.telemetry.metadata.", "ai.settings.context."].flatMap((prefix) =>
+  ["sessionId", "conversationId", "threadId", "chatId", "session_id", "conversation_id", "thread_id"].map((name) => prefix + name),
+);
+
+const USAGE_KEYS: UsageKeys = {
+  input: ["ai.usage.inputTokens", "ai.usage.promptTokens"],
+  output: ["ai.usage.outputTokens", "ai.usage.completionTokens"],
+  cacheRead: ["ai.usage.inputTokenDetails.cacheReadTokens", "ai.usage.cachedInputTokens"],
+  cacheWrite: ["ai.usage.inputTokenDetails.cacheWriteTokens"],
+};
+
+/** Vercel AI SDK 5 and 6. Version 7 follows the GenAI conventions. */
+export const vercelAi: Dialect = {
+  name: "Vercel AI SDK",
+  advice: {
+    content: "leave recordInputs and recordOutputs on in experimental_telemetry",
+    conversation: "pass metadata: { sessionId } in experimental_telemetry",
+  },
+  read(span) {
+    if (span.attributes.get("ai.toolCall.name") !== undefined) return readTool(span);
+    const operation = textAttribute(span.attributes, "ai.operationId");
+    if (operation === undefined) return undefined;
+    if (/\.do(?:Generate|Stream)$/.test(operation)) return readModelCall(span);
+    return /^ai\.(?:generate|stream)(?:Text|Object)$/.test(operation) ? readAgent(span) : new Observation(span, "other", "");
+  },
+};
+
+function readTool(span: Span): Observation {
+  const { attributes } = span;
+  const seen = new Observation(span, "tool", textAttribute(attributes, "ai.toolCall.name") ?? "");
+  seen.callId = textAttribute(attributes, "ai.toolCall.id");
+  seen.args = argumentsContent(attributes.get("ai.toolCall.args") ?? attributes.get("ai.toolCall.input"));
+  const result = attributes.get("ai.toolCall.result") ?? attributes.get("ai.toolCall.output");
+  seen.result = result === undefined ? NO_RESULT : Content.of(result);
+  return seen;
+}
+
+function readModelCall(span: Span): Observation {
+  const { attributes } = span;
+  const seen = readAsGenAi(span, "llm", textAttribute(attributes, "ai.model.id"));
+  const generation = seen.generation!;
+  generation.model ??= firstText(attributes, ["ai.response.model", "ai.model.id"]);
+  generation.usage = readUsage(attributes, USAGE_KEYS) ?? generation.usage;
+  generation.finishReason ??= textAttribute(attributes, "ai.response.finishReason");
+
+  const text = firstText(attributes, ["ai.response.text", "ai.response.object"]);
+  const calls = fromJsonText(attributes.get("ai.response.toolCalls"));
+  const parts = (Array.isArray(calls) ? calls : []).filter(isObject).map((call) => ({ ...call, type: "tool-call" }));
+  const reply = text === undefined && parts.length === 0 ? undefined : [{ role: "assistant", content: [text ?? null, ...parts] }];
+  setMessages(seen, readMessages(attributes.get("ai.prompt.messages")), readMessages(reply));
+  return seen;
+}
+
+/** Its usage is left out: in version 5 that is the last model call's, and no total. */
+function readAgent(span: Span): Observation {
+  const seen = new Observation(span, "agent", textAttribute(span.attributes, "ai.telemetry.functionId") ?? span.name);
+  const text = textAttribute(span.attributes, "ai.response.text");
+  seen.generation = { ...emptyGeneration(), output: text === undefined ? undefined : answerOf(text) };
+  return seen;
+}
