@@ -1,17 +1,16 @@
 import { Engine, type RuleSet } from "@railspan/core";
-import { DecodeError, type Encoding, type PartialSuccess, type Signal } from "@railspan/otlp";
+import type { Encoding, PartialSuccess, Signal } from "@railspan/otlp";
 import type { Logger } from "pino";
 import { Clock } from "./clock.ts";
 import type { Config } from "./config.ts";
 import type { Backend } from "./outputs/backend.ts";
 import { Outputs } from "./outputs/outputs.ts";
 import { decode } from "./receivers/decode.ts";
-import { Refusal } from "./receivers/intake.ts";
+import { Refusal, refusalOf } from "./receivers/intake.ts";
 
 const TICK_MS = 100;
 /** A sender that is wrong once is wrong in every request. The counters have the full numbers. */
 const COMPLAINT_INTERVAL_MS = 10_000;
-
 
 /** From a request's bytes to the outputs. */
 export class Pipeline {
@@ -44,8 +43,8 @@ export class Pipeline {
   }
 
   refuse(error: unknown): Refusal {
-    const refusal = error instanceof DecodeError ? new Refusal("undecodable", error.message) : error;
-    if (!(refusal instanceof Refusal)) {
+    const refusal = refusalOf(error);
+    if (!refusal) {
       this.#log.error({ err: error }, "a request failed");
       return this.refuse(new Refusal("internal", "the collector failed on this request; see its log"));
     }

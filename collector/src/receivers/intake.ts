@@ -1,5 +1,5 @@
 import { status } from "@grpc/grpc-js";
-import type { Encoding, PartialSuccess, Signal } from "@railspan/otlp";
+import { DecodeError, type Encoding, type PartialSuccess, type Signal } from "@railspan/otlp";
 
 /** Takes a request's body, after decompression. Throws Refusal if none of it is taken. */
 export type Intake = (signal: Signal, encoding: Encoding, body: Buffer) => PartialSuccess;
@@ -27,6 +27,12 @@ export class Refusal extends Error {
     this.httpStatus = ANSWERS[reason].http;
     this.grpcStatus = ANSWERS[reason].grpc;
   }
+}
+
+/** Undefined for an error that is not the sender's fault. */
+export function refusalOf(error: unknown): Refusal | undefined {
+  if (error instanceof DecodeError) return new Refusal("undecodable", error.message);
+  return error instanceof Refusal ? error : undefined;
 }
 
 export interface ReceiverOptions {

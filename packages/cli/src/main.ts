@@ -4,6 +4,7 @@ import { UnreadableFileError } from "@railspan/otlp";
 import { Command, CommanderError, Option } from "commander";
 import type { CheckOptions } from "./check/check.ts";
 import { EXIT, UsageError } from "./exit.ts";
+import type { InspectOptions } from "./inspect/inspect.ts";
 import type { ServeOptions } from "./serve.ts";
 
 function createProgram(): Command {
@@ -18,6 +19,10 @@ function createProgram(): Command {
     new Option("--rules <path>", "a rule file, or a folder of them; may be repeated").argParser(
       (path, earlier: string[] | undefined) => [...(earlier ?? []), path],
     );
+  const attributesConfig = (): Option =>
+    new Option("--config <file>", "the collector's config, for your own attribute names");
+  const http = (): Option => new Option("--http <host:port>", "OTLP over HTTP").default("127.0.0.1:4318");
+  const grpc = (): Option => new Option("--grpc <host:port>", "OTLP over gRPC").default("127.0.0.1:4317");
 
   // Each command is loaded on demand, so that `check` does not start up a gRPC library.
   program
@@ -25,6 +30,7 @@ function createProgram(): Command {
     .description("judge recorded runs")
     .argument("<file...>", "trace files, chat logs, folders of them, or - for standard input")
     .addOption(rules())
+    .addOption(attributesConfig())
     .addOption(
       new Option("--format <format>", "what to print").choices(["text", "jsonl", "junit"]).default("text"),
     )
@@ -37,13 +43,25 @@ function createProgram(): Command {
     });
 
   program
+    .command("inspect")
+    .description("show runs as Railspan understands them, what their spans lack, and how to supply it")
+    .argument("[file...]", "the same inputs as check takes")
+    .option("--listen", "receive spans over OTLP instead, until stopped")
+    .addOption(http().implies({ listen: true }))
+    .addOption(grpc().implies({ listen: true }))
+    .addOption(attributesConfig())
+    .action(async (files: string[], options: InspectOptions) => {
+      process.exitCode = await (await import("./inspect/inspect.ts")).inspect(files, options);
+    });
+
+  program
     .command("serve")
     .description("receive spans over OTLP, judge runs as they go, and export findings and metrics")
     .addOption(rules().makeOptionMandatory())
-    .option("--config <file>", "timing, slices and limits, in YAML")
+    .option("--config <file>", "timing, slices, attribute names and limits, in YAML")
     .option("--data <dir>", "reserved for durable state; the collector keeps its state in memory")
-    .option("--http <host:port>", "OTLP over HTTP", "127.0.0.1:4318")
-    .option("--grpc <host:port>", "OTLP over gRPC", "127.0.0.1:4317")
+    .addOption(http())
+    .addOption(grpc())
     .option("--admin <host:port>", "/healthz, /readyz and /metrics", "127.0.0.1:4319")
     .addOption(new Option("--log-level <level>").choices(["info", "warn", "error", "silent"]).default("info"))
     .addHelpText(

@@ -16,6 +16,7 @@ export type { Rule, Severity } from "./rules/rule.ts";
 export type { RuleSet } from "./rules/rule-set.ts";
 export type { Attributes, ByteSink, Span, SpanBatch, SpanEvent, SpanReader } from "./span.ts";
 export { finalTextOf } from "./trajectory/ending.ts";
+export { type Omission, omissionsOf } from "./trajectory/omissions.ts";
 export type { Step } from "./trajectory/step.ts";
 export { totalsOf } from "./trajectory/totals.ts";
 export { valueOf } from "./values/content.ts";

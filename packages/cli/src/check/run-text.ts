@@ -1,7 +1,6 @@
 import { type ReportedFinding, type RunReport, type Step, stringifyJson, Unknown } from "@railspan/core";
+import type { Paint } from "../print.ts";
 import { plain, toolCallsOf } from "./format.ts";
-
-export type Paint = (style: "red" | "yellow" | "dim" | "bold", text: string) => string;
 
 /** A run of up to this many steps is shown whole; of a longer one, this many before each finding. */
 const WHOLE_RUN_STEPS = 10;
@@ -68,8 +67,8 @@ function explain({ rule, verdict, message }: ReportedFinding, paint: Paint): str
   return [`${name} ${plain(rule.description)}`, plain(message)];
 }
 
-function describeStep(step: Step): string {
-  const name = plain(step.name, LINE_LENGTH);
+export function describeStep(step: Step): string {
+  const name = step.knownName instanceof Unknown ? "(name unknown)" : plain(step.name, LINE_LENGTH);
   if (step.kind === "message")
     return `${name}: ${step.result instanceof Unknown ? "…" : plain(step.result.text, LINE_LENGTH)}`;
   if (step.kind === "llm") return `model call ${name}`;

@@ -1,10 +1,7 @@
-import { styleText } from "node:util";
 import type { RuleSet } from "@railspan/core";
+import { paint } from "../print.ts";
 import { type Format, plain } from "./format.ts";
-import { describeRun, type Paint } from "./run-text.ts";
-
-const paint: Paint = (style, text) =>
-  process.stdout.isTTY && process.stdout.hasColors() ? styleText(style, text) : text;
+import { describeRun } from "./run-text.ts";
 
 const HEADINGS = { fail: paint("red", "FAIL"), unknown: paint("yellow", "UNKNOWN"), pass: "PASS" };
 

@@ -78,7 +78,7 @@ export interface Extras {
   hasRemoteParent?: boolean;
   /** From a chat log: the order is real, the times are made up, and no message is missing. */
   fromLog?: boolean;
-  /** Paused for approval: neither an attempt nor a success. */
+  /** Paused for approval. On a span that is no tool call, it holds for the run's unanswered requests. */
   pending?: boolean;
   /** The value of a tool's only argument, where the span lacks its name. */
   soleArgument?: string;

@@ -1,8 +1,16 @@
-import { type Attributes, attributesToObject, countAttribute, firstText, type Span, type SpanEvent, textAttribute } from "../span.ts";
+import {
+  type Attributes,
+  attributesToObject,
+  countAttribute,
+  firstText,
+  type Span,
+  type SpanEvent,
+  textAttribute,
+} from "../span.ts";
 import { Content } from "../values/content.ts";
-import { Unknown } from "../values/unknown.ts";
 import { type AttributeNames, ownConversationId, withConventionalNames } from "./attribute-names.ts";
 import type { Dialect } from "./dialect.ts";
+import { readFailure, withPauseRead } from "./failure.ts";
 import { readMessageEvent } from "./messages/events.ts";
 import { Observation } from "./observation.ts";
 import { genAi } from "./producers/genai.ts";
@@ -17,13 +25,31 @@ import { pydanticAi } from "./producers/pydantic-ai.ts";
 import { applyTruncationMarks, OUTCOME_EVENT, railspan } from "./producers/railspan.ts";
 import { strands } from "./producers/strands.ts";
 import { VERCEL_CONVERSATION_KEYS, vercelAi } from "./producers/vercel-ai.ts";
-import { describesPause, markFailed, markPaused, plainResult, resultReportsFailure } from "./tool-status.ts";
+import { plainResult } from "./tool-status.ts";
 
 /** The first to know a span reads it. Most build on the GenAI conventions, so those come last. */
-const DIALECTS: readonly Dialect[] = [vercelAi, googleAdk, openInference, langSmith, openLlmetry, mastra, strands, pydanticAi, monocle, mcp, railspan, genAi];
+const DIALECTS: readonly Dialect[] = [
+  vercelAi,
+  googleAdk,
+  openInference,
+  langSmith,
+  openLlmetry,
+  mastra,
+  strands,
+  pydanticAi,
+  monocle,
+  mcp,
+  railspan,
+  genAi,
+];
 
 /** Producers put these on spans that are otherwise plain GenAI. */
-const CONVERSATION_KEYS = ["gen_ai.conversation.id", "session.id", ...VERCEL_CONVERSATION_KEYS, ...OPENLLMETRY_CONVERSATION_KEYS];
+const CONVERSATION_KEYS = [
+  "gen_ai.conversation.id",
+  "session.id",
+  ...VERCEL_CONVERSATION_KEYS,
+  ...OPENLLMETRY_CONVERSATION_KEYS,
+];
 
 /** What rules and outputs need of a span beyond its standard facts. Nothing else is kept. */
 export interface Interests {
@@ -68,11 +94,15 @@ function observe(written: Span, interests: Interests): Observation {
   const span = attributeNames.size === 0 ? written : withConventionalNames(written, attributeNames);
   const { attributes } = span;
   const seen = readByDialect(span);
-  seen.conversationId = ownConversationId(written, attributeNames) ?? seen.conversationId ?? firstText(attributes, CONVERSATION_KEYS);
+  seen.conversationId =
+    ownConversationId(written, attributeNames) ??
+    seen.conversationId ??
+    firstText(attributes, CONVERSATION_KEYS);
   if (span.hasRemoteParent) seen.note({ hasRemoteParent: true });
   if (interests.slices.length > 0)
     seen.note({ slices: interests.slices.map((key) => sliceValue(span, key)) });
-  if (seen.kind === "other") return seen;
+  if (seen.kind === "other")
+    return span.status === "error" && seen.dialect ? withPauseRead(span, seen) : seen;
 
   readFailure(span, seen);
   if (seen.kind === "tool") seen.result = plainResult(seen.result);
@@ -108,17 +138,4 @@ function observeEvents(span: Span, parent: Observation, interests: Interests): O
 function sliceValue(span: Span, key: string): string | undefined {
   const value = span.attributes.get(key) ?? span.resource.get(key);
   return value === undefined || typeof value === "object" ? undefined : String(value);
-}
-
-function readFailure(span: Span, seen: Observation): void {
-  const errorType = textAttribute(span.attributes, "error.type");
-  if (span.status !== "error" && errorType === undefined && !resultReportsFailure(seen.result)) return;
-  const exception = span.events.findLast((event) => event.name === "exception")?.attributes;
-  const type = errorType ?? (exception && textAttribute(exception, "exception.type"));
-  const message = span.statusMessage || (exception && textAttribute(exception, "exception.message"));
-  const result = plainResult(seen.result);
-  const error = [type, message].filter(Boolean).join(": ") || (result instanceof Unknown ? "error" : result.text);
-  const stack = exception && textAttribute(exception, "exception.stacktrace");
-  if (!describesPause(`${error} ${stack ?? ""}`)) markFailed(seen, error);
-  else if (seen.kind === "tool") markPaused(seen);
 }

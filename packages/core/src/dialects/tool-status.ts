@@ -7,9 +7,9 @@ import type { Observation } from "./observation.ts";
 /** How frameworks name a call to a tool that does not exist, or with arguments its schema rejects. */
 const INVALID_CALL =
   /invalid[ _]?(?:tool[ _]?|json )?(?:input|arg|param)|input validation|no[ _]?such[ _]?tool|unknown[ _]?tool|tool\b.{0,60}not[ _]?found|not a valid tool|did not match expected schema|ZodError|ValidationError|ToolInputParsing|^-3260[12]\b/i;
-/** What frameworks tell the model in place of a result when a call failed. */
+/** What frameworks tell the model in place of a result when a call failed or was denied. */
 const FRAMEWORK_ERROR =
-  /^(?:AI_\w+Error\b|Error invoking tool |An error occurred while (?:running|parsing) the tool|Error: [^]*Please fix your mistakes\.$)/;
+  /^(?:Tool execution was not approved|User rejected the tool call |\{"denied": ?true|AI_\w+Error\b|Error invoking tool |An error occurred while (?:running|parsing) the tool|Error: [^]*Please fix your mistakes\.$)/;
 const READS_LIKE_ERROR = /^\W{0,3}(?:\w*(?:error|exception)\b|an error\b|traceback\b|failed\b)/i;
 /** The exceptions by which frameworks pause a call for a person's answer. */
 const PAUSE = /\b(?:GraphInterrupt|NodeInterrupt|InterruptException|ApprovalRequired|CallDeferred)\b/;
@@ -43,7 +43,8 @@ export function resultReportsFailure(result: Content | Unknown): boolean {
 export function plainResult(result: Content | Unknown): Content | Unknown {
   if (!mayBeMcpResult(result)) return result;
   const { value } = result;
-  if (value instanceof Unknown || !isObject(value) || !Array.isArray(value.content) || "role" in value) return result;
+  if (value instanceof Unknown || !isObject(value) || !Array.isArray(value.content) || "role" in value)
+    return result;
   const plain = value.structuredContent ?? unwrapBlocks(value.content);
   return plain === undefined || plain === value.content ? result : Content.of(plain);
 }
@@ -56,7 +57,10 @@ function mayBeMcpResult(result: Content | Unknown): result is Content {
  * A tool's answer as a model was shown it. Such an answer has no status of its own, so one that
  * merely reads like an error proves neither failure nor success.
  */
-export function judgeResponse(result: Content | Unknown, markedFailed: boolean): { ok: Truth; invalid: boolean } {
+export function judgeResponse(
+  result: Content | Unknown,
+  markedFailed: boolean,
+): { ok: Truth; invalid: boolean } {
   if (result instanceof Unknown) return { ok: markedFailed ? false : NO_STATUS, invalid: false };
   const opening = result.opening(PREVIEW_LENGTH);
   if (markedFailed || FRAMEWORK_ERROR.test(opening) || resultReportsFailure(result)) {

@@ -123,7 +123,10 @@ export class Conversation implements ScopeOwner {
       const { steps, recalled } = this.runs[index]!;
       for (let at = steps.length - 1; at >= 0 && known.length < wanted; at--) {
         const step = steps[at]!;
-        const isReplayable = step.happened && (step.kind === "tool" ? !step.isDelegated : step.kind === "message");
+        const isReplayable =
+          step.happened &&
+          !step.isRecalled &&
+          (step.kind === "tool" ? !step.isDelegated : step.kind === "message");
         // What the replaying span itself tells of is new in it, so it is no part of its history.
         if (!isReplayable || step.source === source || step.startMs >= source.startMs + ROUNDING_MS) continue;
         if (toSkip > 0 && step.kind === "message" && step.name === "user") toSkip--;

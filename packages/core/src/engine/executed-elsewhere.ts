@@ -32,7 +32,9 @@ function executes(step: Step, { call, model: { seen: model }, response }: Reques
   if (step.source.traceId === model.traceId || step.startMs < Math.floor(model.startMs)) return false;
   const sameArgs = sameContent(step.args, call.args);
   const hasIds = step.callId !== undefined && call.callId !== undefined;
-  if (hasIds ? step.callId !== call.callId || sameArgs === false : sameArgs !== true) return false;
+  // The span of a call that a person refused may hold nothing but the tool's name.
+  const isSame = hasIds ? step.callId === call.callId : sameArgs === true || step.ok === false;
+  if (!isSame || sameArgs === false) return false;
   // Its own request, if it has one, must be the same response seen twice.
   const own = step.requestedBy;
   return own ? own.startMs < model.endMs && model.startMs < own.endMs : response === undefined;

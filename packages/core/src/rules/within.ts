@@ -6,6 +6,9 @@ import { NO_TIMES, type Truth } from "../values/unknown.ts";
 export function finishedWithin(earlier: Step, later: Step, withinMs: number | undefined): Truth {
   if (!finishedBefore(earlier, later)) return false;
   if (withinMs === undefined) return true;
+  // What a gap hides may have come at any time after it, but not before.
+  const startsTooLate = later.gap && earlier.hasRealTimes && later.startMs - earlier.endMs > withinMs;
+  if (startsTooLate) return false;
   return earlier.hasRealTimes && later.hasRealTimes ? later.startMs - earlier.endMs <= withinMs : NO_TIMES;
 }
 

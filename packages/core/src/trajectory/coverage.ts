@@ -18,6 +18,8 @@ const NO_HISTORY: Replay["history"] = [];
 export class Coverage {
   hasModelOutput = false;
   hasToolSpans = false;
+  /** The framework stopped to wait, so a request that nothing answered has not been attempted. */
+  isPaused = false;
   #hasUserInput = false;
   /** Model calls that asked for tools without showing which. Log records may still show it. */
   #hiddenRequests: Set<SpanNode> | undefined;
@@ -26,6 +28,7 @@ export class Coverage {
 
   include(node: SpanNode): void {
     const { seen, input } = node;
+    if (seen.kind !== "tool" && seen.extras?.pending) this.isPaused = true;
     if (node.isInformant) return;
     if (seen.kind === "tool") this.hasToolSpans = true;
     if (input || seen.extras?.fromLog || (seen.kind === "message" && seen.name === "user")) {
@@ -35,7 +38,7 @@ export class Coverage {
     if (node.output) {
       this.hasModelOutput = true;
       this.#hiddenRequests?.delete(node);
-    } else if (!this.hasToolSpans && (seen.generation?.output instanceof Unknown || asksForTools(seen))) {
+    } else if (!this.hasToolSpans && mayHideRequests(seen)) {
       (this.#hiddenRequests ??= new Set()).add(node);
     }
     if (input) this.#keepBestHistories(node);
@@ -46,9 +49,20 @@ export class Coverage {
     const replays: Replay[] = [];
     for (const node of [this.#firstModelCall, this.#longestHistory]) {
       const history = node?.input?.history;
-      if (node && history?.length && replays[0]?.source !== node.seen && !node.isInsideTool && !node.isOverheard) {
+      if (
+        node &&
+        history?.length &&
+        replays[0]?.source !== node.seen &&
+        !node.isInsideTool &&
+        !node.isOverheard
+      ) {
         const repeatedCount = node.dialogue?.repeats ? node.dialogue.repeatedCount : 0;
-        replays.push({ source: node.seen, history, repeatedCount });
+        replays.push({
+          source: node.seen,
+          history,
+          repeatedCount,
+          isOnlyRecord: this.#firstHiddenRequest !== undefined,
+        });
       }
     }
     return replays;
@@ -64,10 +78,15 @@ export class Coverage {
 
   draftGaps(first: Observation): Step[] {
     const gaps = this.#hasUserInput ? [] : [draftUserMessage(first, NO_USER_MESSAGES, 0)];
-    const hiding = this.hasToolSpans ? [] : [...(this.#hiddenRequests ?? [])].filter((node) => node.speaks);
-    const hidden = hiding.length > 0 ? hiding.reduce(earlier).seen : undefined;
+    const hidden = this.#firstHiddenRequest;
     if (hidden) gaps.push(draftGap("tool", hidden, NO_TOOL_CALLS, "real", hidden.endMs));
     return gaps;
+  }
+
+  get #firstHiddenRequest(): Observation | undefined {
+    if (this.hasToolSpans || !this.#hiddenRequests) return undefined;
+    const hiding = [...this.#hiddenRequests].filter((node) => node.speaks);
+    return hiding.length > 0 ? hiding.reduce(earlier).seen : undefined;
   }
 
   #keepBestHistories(node: SpanNode): void {
@@ -94,6 +113,11 @@ export function draftGap(
   const step = new Step(kind, ANY_NAME, source).at(atMs, `/gap/${standing}`, 0).asGap(gap);
   step.standing = standing;
   return step;
+}
+
+function mayHideRequests(seen: Observation): boolean {
+  if (seen.generation?.output instanceof Unknown || asksForTools(seen)) return true;
+  return seen.extras?.lostAttributes === true && seen.generation?.finishReason === undefined;
 }
 
 function earlier(current: SpanNode | undefined, node: SpanNode): SpanNode {

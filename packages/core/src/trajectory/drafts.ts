@@ -30,12 +30,13 @@ export function draftToolCall(node: SpanNode): Step {
 }
 
 /** A call that only the model's messages show. It happened when the model asked for it. */
-export function draftRequestedCall(request: Request): Step {
+export function draftRequestedCall(request: Request, isRunPaused: boolean): Step {
   const { seen } = request.model;
   const step = new Step("tool", request.call.name, seen).at(seen.endMs, `/call/${request.position}`, 0);
   step.ok = NO_STATUS;
   takeRequest(step, request);
   if (request.response) takeResponse(step, request.response);
+  else if (isRunPaused) step.standing = "pending";
   return step;
 }
 

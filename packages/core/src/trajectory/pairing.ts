@@ -12,6 +12,8 @@ const MAX_CALLS_AT_ONCE = 16;
 const PERFECT_FIT = 3;
 /** Among equal fits, a request made in the same tool call or sub-agent wins. */
 const HOME_ADVANTAGE = 0.5;
+/** Among equal fits, a request that surely came before the execution wins. */
+const ORDER_DOUBT = 0.25;
 const BEST_SCORE = PERFECT_FIT + HOME_ADVANTAGE;
 
 /**
@@ -65,7 +67,9 @@ export class Pairing {
   /** Every step of a graph is given the same state, and so repeats its requests. */
   #hasAllOpen({ output }: SpanNode): boolean {
     const isOpen = ({ callId, name }: ToolRequest): boolean =>
-      this.#best(({ call, response }) => (!response && call.callId === callId && call.name === name ? BEST_SCORE : 0)) !== undefined;
+      this.#best(({ call, response }) =>
+        !response && call.callId === callId && call.name === name ? BEST_SCORE : 0,
+      ) !== undefined;
     return output?.requests.every(isOpen) ?? false;
   }
 
@@ -76,7 +80,12 @@ export class Pairing {
     this.#responders ??= [];
     const isRepeat = this.#responders
       .slice(-MAX_CALLS_AT_ONCE)
-      .some(({ seen }) => seen.generation?.responseId === generation.responseId && startMs < seen.endMs && seen.parentSpanId !== node.seen.parentSpanId);
+      .some(
+        ({ seen }) =>
+          seen.generation?.responseId === generation.responseId &&
+          startMs < seen.endMs &&
+          seen.parentSpanId !== node.seen.parentSpanId,
+      );
     if (!isRepeat) this.#responders.push(node);
     return isRepeat;
   }
@@ -102,7 +111,9 @@ export class Pairing {
     const { enclosure } = node;
     const request = this.#best((candidate) => {
       const fit = candidate.execution ? 0 : fitOfExecution(candidate, node);
-      return fit > 0 && candidate.model.enclosure === enclosure ? fit + HOME_ADVANTAGE : fit;
+      if (fit === 0) return 0;
+      const advantage = candidate.model.enclosure === enclosure ? HOME_ADVANTAGE : 0;
+      return fit + advantage - (mayHaveFollowed(candidate.model, node) ? ORDER_DOUBT : 0);
     });
     if (!request) return;
     node.request = request;
@@ -166,6 +177,12 @@ function fitOfExecution({ call, respondedAtMs }: Request, node: SpanNode): numbe
   const sameArgs = sole === undefined ? sameContent(call.args, seen.args) : hasSoleArgument(call, sole);
   if (sameArgs === true) return idsDiffer ? 2 : PERFECT_FIT;
   return idsDiffer ? 0 : 1;
+}
+
+/** Within a millisecond model calls sort first, also the one that a quick tool call came before. */
+function mayHaveFollowed(model: SpanNode, tool: SpanNode): boolean {
+  const startsTogether = Math.floor(model.seen.startMs) === Math.floor(tool.seen.startMs);
+  return startsTogether && model.seen.endMs > tool.seen.endMs && tool.owner !== model;
 }
 
 function hasSoleArgument({ args }: ToolRequest, text: string): boolean {

@@ -2,7 +2,7 @@ import type { Observation, PastStep, ToolRequest, ToolResponse } from "../dialec
 import { sameContent } from "../values/content.ts";
 import { NO_STATUS, Unknown } from "../values/unknown.ts";
 import { takeResponse } from "./drafts.ts";
-import { ANY_NAME, compareSteps, ROUNDING_MS, Step } from "./step.ts";
+import { ANY_NAME, compareSteps, RECALLED_PART, ROUNDING_MS, Step } from "./step.ts";
 
 /** Sorts a replayed step after the real steps that share its time. */
 const FIRST_POSITION = 1_000_000;
@@ -12,13 +12,19 @@ export interface Replay {
   readonly history: readonly PastStep[];
   /** How many of the source's new user messages an earlier span told of. They are no part of its history. */
   readonly repeatedCount: number;
+  /** The run has no tool spans and its model spans hide their requests, so the calls here are judged. */
+  readonly isOnlyRecord: boolean;
 }
 
 /**
  * The steps in a model's replayed history that no span accounts for: earlier turns without a
  * conversation id, or spans that were lost. Each is placed just after the last step that is known.
  */
-export function recall({ source, history }: Replay, knownSteps: readonly Step[], runStartMs: number): Step[] {
+export function recall(
+  { source, history, isOnlyRecord }: Replay,
+  knownSteps: readonly Step[],
+  runStartMs: number,
+): Step[] {
   const twins = findTwins(history, knownSteps);
   let timeMs = Math.min(runStartMs, twins.find(Boolean)?.startMs ?? Infinity) - ROUNDING_MS;
   const recalled: Step[] = [];
@@ -28,8 +34,9 @@ export function recall({ source, history }: Replay, knownSteps: readonly Step[],
       timeMs = Math.max(timeMs, twin.endMs);
       continue;
     }
-    const step = toStep(past, source).at(timeMs, `/replay/${index}`, FIRST_POSITION + index);
-    step.standing = timeMs < runStartMs ? "inherited" : "replayed";
+    const step = toStep(past, source).at(timeMs, RECALLED_PART + index, FIRST_POSITION + index);
+    if (timeMs < runStartMs) step.standing = "inherited";
+    else if (!isOnlyRecord || step.kind !== "tool") step.standing = "replayed";
     recalled.push(step);
   }
   return recalled;

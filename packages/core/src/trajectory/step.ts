@@ -16,6 +16,9 @@ export { ANY_NAME };
 /** JavaScript producers round start times down to the millisecond. */
 export const ROUNDING_MS = 1;
 
+/** Opens the `part` of a step that only a model's replayed history shows. */
+export const RECALLED_PART = "/replay/";
+
 const NO_AGENTS: readonly string[] = [];
 
 /** One real thing that happened. Later spans may correct it; it stays the same object when they do. */
@@ -82,6 +85,15 @@ export class Step {
     return this.standing === "real" && this.gap === undefined;
   }
 
+  /** A model call that failed before it used a token, as when the provider is busy. No count holds it. */
+  get isVoidModelCall(): boolean {
+    return this.kind === "llm" && this.ok === false && this.usage === undefined;
+  }
+
+  get isRecalled(): boolean {
+    return this.part.startsWith(RECALLED_PART);
+  }
+
   get knownName(): string | Unknown {
     return this.name === ANY_NAME ? NO_NAME : this.name;
   }
@@ -98,15 +110,23 @@ export class Step {
   /** Its agents are guessed, or its arguments are those of a request that no id ties it to. */
   get restsOnGuess(): boolean {
     if (this.hasGuessedAgents) return true;
-    return this.requestedBy !== undefined && this.source.callId === undefined && this.args !== this.source.args;
+    return (
+      this.requestedBy !== undefined && this.source.callId === undefined && this.args !== this.source.args
+    );
   }
 
   get hasRealTimes(): boolean {
-    return !this.isEvidenceOnly && this.gap === undefined && this.source.extras?.fromLog !== true;
+    return (
+      !this.isEvidenceOnly &&
+      !this.isRecalled &&
+      this.gap === undefined &&
+      this.source.extras?.fromLog !== true
+    );
   }
 
   saysTheSameAs(other: Step): boolean {
     return (
+      this.kind === other.kind &&
       this.source === other.source &&
       this.name === other.name &&
       this.part === other.part &&

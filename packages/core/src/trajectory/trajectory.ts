@@ -81,14 +81,18 @@ export class Trajectory {
 
   /** Takes in what the span holds, also after log records have added to that. */
   amend(node: SpanNode): void {
-    const hadModelOutput = this.coverage.hasModelOutput;
-    this.coverage.include(node);
-    this.rewindTo(this.coverage.hasModelOutput === hadModelOutput ? node.seen.startMs : -Infinity);
+    const { coverage } = this;
+    const { hasModelOutput, isPaused } = coverage;
+    coverage.include(node);
+    const changesAll = coverage.hasModelOutput !== hasModelOutput || coverage.isPaused !== isPaused;
+    this.rewindTo(changesAll ? -Infinity : node.seen.startMs);
   }
 
   /** Returns whether that changes any step. */
   markExecutedElsewhere(isExecuted: (request: Request) => boolean): boolean {
-    const inOrder = [...(this.unexecuted ?? [])].toSorted((a, b) => compareNodes(a.model, b.model) || a.position - b.position);
+    const inOrder = [...(this.unexecuted ?? [])].toSorted(
+      (a, b) => compareNodes(a.model, b.model) || a.position - b.position,
+    );
     const changed = inOrder.filter((request) => isExecuted(request) !== request.isExecutedElsewhere);
     for (const request of changed) {
       request.isExecutedElsewhere = !request.isExecutedElsewhere;
@@ -180,11 +184,18 @@ export class Trajectory {
     dialogue.replyStep = sync(this.#listener, dialogue.replyStep, this.#completed(reply, node));
     for (const request of dialogue.requests ?? []) {
       // Until it is answered or the run is over, the call may be waiting for approval or still running.
-      const isSettled = request.response !== undefined || request.step !== undefined || request.isExecutedElsewhere || this.#isClosed;
+      const isSettled =
+        request.response !== undefined ||
+        request.step !== undefined ||
+        request.isExecutedElsewhere ||
+        this.#isClosed;
       const isUnexecuted = isSettled && !request.execution && !request.pause && node.speaks;
       if (isUnexecuted) (this.unexecuted ??= new Set()).add(request);
       else this.unexecuted?.delete(request);
-      const draft = isUnexecuted && !request.isExecutedElsewhere ? draftRequestedCall(request) : undefined;
+      const draft =
+        isUnexecuted && !request.isExecutedElsewhere
+          ? draftRequestedCall(request, this.coverage.isPaused)
+          : undefined;
       request.step = sync(this.#listener, request.step, this.#completed(draft, node));
     }
   }

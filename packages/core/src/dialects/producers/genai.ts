@@ -42,7 +42,8 @@ export const genAi: Dialect = {
   advice: {
     content:
       "set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY (true in older instrumentations, which then need their logs sent here too); in the AI SDK, leave recordInputs and recordOutputs on",
-    conversation: 'set gen_ai.conversation.id on any span of each turn, or name your own attribute under "attributes" in the config',
+    conversation:
+      'set gen_ai.conversation.id on any span of each turn, or name your own attribute under "attributes" in the config',
   },
   read(span) {
     const operation = textAttribute(span.attributes, "gen_ai.operation.name");
@@ -60,7 +61,9 @@ export function readAsGenAi(span: Span, kind: StepKind, name?: string): Observat
     return seen;
   }
   seen.callId = textAttribute(attributes, "gen_ai.tool.call.id");
-  seen.args = argumentsContent(attributes.get("gen_ai.tool.call.arguments") ?? attributes.get("gen_ai.tool.args"));
+  seen.args = argumentsContent(
+    attributes.get("gen_ai.tool.call.arguments") ?? attributes.get("gen_ai.tool.args"),
+  );
   const result = attributes.get("gen_ai.tool.call.result") ?? attributes.get("gen_ai.output");
   if (result !== undefined) seen.result = Content.of(result);
   // A span that got no attributes at all was left before anything could be said of the call.
@@ -79,7 +82,8 @@ function kindWithoutOperation(span: Span): StepKind | undefined {
 /** A model call goes by the model that was asked for, which is the name a rule's author knows. */
 function nameOf({ attributes }: Span, kind: StepKind): string | undefined {
   if (kind === "tool") return textAttribute(attributes, "gen_ai.tool.name");
-  if (kind === "llm") return textAttribute(attributes, "gen_ai.request.model") ?? firstText(attributes, MODEL_KEYS);
+  if (kind === "llm")
+    return textAttribute(attributes, "gen_ai.request.model") ?? firstText(attributes, MODEL_KEYS);
   return firstText(attributes, AGENT_KEYS);
 }
 
@@ -97,7 +101,10 @@ function readGeneration(span: Span, seen: Observation): void {
   };
   seen.generation = generation;
   let input = readMessages(attributes.get("gen_ai.input.messages"));
-  let output = readMessages(attributes.get("gen_ai.output.messages"));
+  const written = attributes.get("gen_ai.output.messages");
+  let output = readMessages(written);
+  if (typeof written === "string" && written.includes('"tool_approval_request"'))
+    seen.note({ pending: true });
   if (!input && !output) [input, output] = readOlderMessages(span);
   if (input ?? output) setMessages(seen, input, output);
   if (output) generation.responseId = textAttribute(attributes, "gen_ai.response.id");
@@ -105,11 +112,16 @@ function readGeneration(span: Span, seen: Observation): void {
 
 function readOlderMessages({ attributes, events, droppedAttributesCount }: Span): [Messages, Messages] {
   if (events.length > 0) {
-    const { input, output } = joinEvents(events.filter(({ name }) => name.startsWith("gen_ai.")).map(readMessageEvent));
+    const { input, output } = joinEvents(
+      events.filter(({ name }) => name.startsWith("gen_ai.")).map(readMessageEvent),
+    );
     if (input ?? output) return [input, output];
   }
   // A flattened list that lost some of its attributes would read as another conversation.
   if (attributes.get("gen_ai.prompt.0.role") === undefined || droppedAttributesCount > 0) return NO_MESSAGES;
-  const replies = unflatten(attributes, "gen_ai.completion.")?.map((reply) => ({ role: "assistant", ...Object(reply) }));
+  const replies = unflatten(attributes, "gen_ai.completion.")?.map((reply) => ({
+    role: "assistant",
+    ...Object(reply),
+  }));
   return [readMessages(unflatten(attributes, "gen_ai.prompt.")), readMessages(replies)];
 }

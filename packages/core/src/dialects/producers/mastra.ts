@@ -20,7 +20,8 @@ export const mastra: Dialect = {
   read(span) {
     const { attributes } = span;
     if (attributes.get("mastra.span.type") === undefined) return undefined;
-    const seen = genAi.read(span) ?? new Observation(span, "other", "");
+    const seen =
+      (retellsPausedCall(span) ? undefined : genAi.read(span)) ?? new Observation(span, "other", "");
     seen.conversationId = textAttribute(attributes, "mastra.metadata.threadId");
     if (seen.kind === "tool") readRejection(seen);
     else if (seen.kind === "llm") readHistory(span, seen);
@@ -32,10 +33,21 @@ export const mastra: Dialect = {
   },
 };
 
+/** A resumed run opens with a copy of the model call before the pause, which no provider answered. */
+function retellsPausedCall({ attributes }: Span): boolean {
+  return (
+    attributes.get("mastra.metadata.resumed") === true &&
+    attributes.get("mastra.span.type") === "model_inference" &&
+    attributes.get("gen_ai.input.messages") === undefined &&
+    attributes.get("mastra.completion_start_time") === undefined
+  );
+}
+
 function readRejection(seen: Observation): void {
   if (seen.result instanceof Unknown || !seen.result.opening(16).startsWith('{"error"')) return;
   const result = valueOf(seen.result);
-  if (!(result instanceof Unknown) && at(result, "error") === true) markFailed(seen, asText(at(result, "message")) ?? "error");
+  if (!(result instanceof Unknown) && at(result, "error") === true)
+    markFailed(seen, asText(at(result, "message")) ?? "error");
 }
 
 function readHistory({ attributes }: Span, seen: Observation): void {
@@ -47,11 +59,15 @@ function readHistory({ attributes }: Span, seen: Observation): void {
 function withPlaceholdersRead(message: Message): Message {
   const read = emptyMessage(message.role);
   for (const text of message.texts) {
-    const prose = text.replaceAll(/\[tool(-result)?: ([^\]]+)\]/g, (_, isResult: string | undefined, name: string) => {
-      if (isResult) read.responses.push({ callId: undefined, name, result: undefined, markedFailed: false });
-      else read.requests.push({ callId: undefined, name, args: NO_ARGUMENTS });
-      return "";
-    });
+    const prose = text.replaceAll(
+      /\[tool(-result)?: ([^\]]+)\]/g,
+      (_, isResult: string | undefined, name: string) => {
+        if (isResult)
+          read.responses.push({ callId: undefined, name, result: undefined, markedFailed: false });
+        else read.requests.push({ callId: undefined, name, args: NO_ARGUMENTS });
+        return "";
+      },
+    );
     if (prose.trim() !== "") read.texts.push(prose);
   }
   return message.role !== "user" && read.requests.length + read.responses.length > 0 ? read : message;

@@ -2,11 +2,18 @@ import { type Attributes, firstText, type Span, textAttribute } from "../../span
 import { asText, at, fromJsonText, isObject, type Json, tryParseJson } from "../../values/json.ts";
 import { Unknown } from "../../values/unknown.ts";
 import type { Dialect } from "../dialect.ts";
-import { completeFromResponse, emptyGeneration, readUsage, setMessages, type UsageKeys } from "../generation.ts";
+import {
+  completeFromResponse,
+  emptyGeneration,
+  readUsage,
+  setMessages,
+  type UsageKeys,
+} from "../generation.ts";
 import { setToolInput, setToolOutput } from "../langchain.ts";
 import { answerOf, type Messages, readMessages } from "../messages/dialogue.ts";
 import { unflatten } from "../messages/flattened.ts";
 import { type Generation, Observation } from "../observation.ts";
+import { markPaused } from "../tool-status.ts";
 
 const REDACTED = "__REDACTED__";
 const USAGE_KEYS: UsageKeys = {
@@ -20,20 +27,35 @@ export const openInference: Dialect = {
   name: "OpenInference",
   advice: {
     content: "unset OPENINFERENCE_HIDE_INPUTS and OPENINFERENCE_HIDE_OUTPUTS",
-    conversation: "wrap each turn in setSession (using_session in Python); LangGraph's thread_id does the same",
+    conversation:
+      "wrap each turn in setSession (using_session in Python); LangGraph's thread_id does the same",
   },
   read(span) {
-    const kind = textAttribute(span.attributes, "openinference.span.kind")?.toUpperCase() ?? kindIfEvicted(span);
+    const kind =
+      textAttribute(span.attributes, "openinference.span.kind")?.toUpperCase() ?? kindIfEvicted(span);
     if (kind === undefined) return undefined;
-    const seen = kind === "LLM" ? readModelCall(span) : kind === "TOOL" ? readTool(span) : kind === "AGENT" ? readAgent(span) : undefined;
-    if (seen) seen.agent = /"lc_agent_name": ?"([^"\\]+)"/.exec(textAttribute(span.attributes, "metadata") ?? "")?.[1];
+    const seen =
+      kind === "LLM"
+        ? readModelCall(span)
+        : kind === "TOOL"
+          ? readTool(span)
+          : kind === "AGENT"
+            ? readAgent(span)
+            : undefined;
+    if (seen)
+      seen.agent = /"lc_agent_name": ?"([^"\\]+)"/.exec(
+        textAttribute(span.attributes, "metadata") ?? "",
+      )?.[1];
     return seen ?? new Observation(span, "other", "");
   },
 };
 
 /** A long history pushes a model span past the attribute limit, and the kind may be among the losses. */
 function kindIfEvicted({ attributes, droppedAttributesCount }: Span): string | undefined {
-  return droppedAttributesCount > 0 && [...attributes.keys()].some((key) => key.startsWith("llm.input_messages.")) ? "LLM" : undefined;
+  return droppedAttributesCount > 0 &&
+    [...attributes.keys()].some((key) => key.startsWith("llm.input_messages."))
+    ? "LLM"
+    : undefined;
 }
 
 function shown(attributes: Attributes, key: string): Json | undefined {
@@ -52,8 +74,21 @@ function readTool(span: Span): Observation | undefined {
   const call = typeof input === "string" && input.includes('"kwargs"') ? tryParseJson(input) : undefined;
   const positional = at(call, "args");
   const named = at(call, "kwargs");
-  setToolInput(seen, Array.isArray(positional) && isObject(named) ? (positional.length === 0 ? named : positional.length === 1 ? positional[0] : positional) : input);
-  setToolOutput(seen, shown(attributes, "output.value"));
+  setToolInput(
+    seen,
+    Array.isArray(positional) && isObject(named)
+      ? positional.length === 0
+        ? named
+        : positional.length === 1
+          ? positional[0]
+          : positional
+      : input,
+  );
+  const output = shown(attributes, "output.value");
+  // OpenAI Agents for Python ends the span without an error when the call must wait for approval.
+  if (typeof output === "string" && /^FunctionToolResult\([^]*\bToolApprovalItem\(/.test(output))
+    markPaused(seen);
+  else setToolOutput(seen, output);
   return seen;
 }
 
@@ -76,16 +111,25 @@ function readModelCall(span: Span): Observation {
 function bestMessages({ attributes, droppedAttributesCount }: Span, raw: Messages, prefix: string): Messages {
   if ((raw && !(raw instanceof Unknown)) || droppedAttributesCount > 0) return raw;
   const list = unflatten(attributes, prefix, ["message", "message_content", "tool_call"]);
-  const messages = list?.filter(isObject).map((message) => ({ ...message, content: message.content ?? message.contents ?? null }));
+  const messages = list
+    ?.filter(isObject)
+    .map((message) => ({ ...message, content: message.content ?? message.contents ?? null }));
   return JSON.stringify(messages)?.includes(REDACTED) ? undefined : (readMessages(messages) ?? raw);
 }
 
 function readAgent(span: Span): Observation {
   const { attributes } = span;
-  const seen = new Observation(span, "agent", firstText(attributes, ["agent.name", "gen_ai.agent.name", "graph.node.id"]) ?? span.name);
+  const seen = new Observation(
+    span,
+    "agent",
+    firstText(attributes, ["agent.name", "gen_ai.agent.name", "graph.node.id"]) ?? span.name,
+  );
   const answer = asText(shown(attributes, "output.value"));
   // JSON here is a framework's state, and not what it said.
-  const isProse = answer !== undefined && attributes.get("output.mime_type") !== "application/json" && !/^[[{]/.test(answer);
+  const isProse =
+    answer !== undefined &&
+    attributes.get("output.mime_type") !== "application/json" &&
+    !/^[[{]/.test(answer);
   seen.generation = { ...readGeneration(span), output: isProse ? answerOf(answer) : undefined };
   return seen;
 }

@@ -11,7 +11,9 @@ import { readAsGenAi } from "./genai.ts";
 
 /** The SDK has no conversation id of its own; these are the names its users give theirs. */
 export const VERCEL_CONVERSATION_KEYS = ["ai.telemetry.metadata.", "ai.settings.context."].flatMap((prefix) =>
-  ["sessionId", "conversationId", "threadId", "chatId", "session_id", "conversation_id", "thread_id"].map((name) => prefix + name),
+  ["sessionId", "conversationId", "threadId", "chatId", "session_id", "conversation_id", "thread_id"].map(
+    (name) => prefix + name,
+  ),
 );
 
 const USAGE_KEYS: UsageKeys = {
@@ -33,7 +35,9 @@ export const vercelAi: Dialect = {
     const operation = textAttribute(span.attributes, "ai.operationId");
     if (operation === undefined) return undefined;
     if (/\.do(?:Generate|Stream)$/.test(operation)) return readModelCall(span);
-    return /^ai\.(?:generate|stream)(?:Text|Object)$/.test(operation) ? readAgent(span) : new Observation(span, "other", "");
+    return /^ai\.(?:generate|stream)(?:Text|Object)$/.test(operation)
+      ? readAgent(span)
+      : new Observation(span, "other", "");
   },
 };
 
@@ -57,15 +61,26 @@ function readModelCall(span: Span): Observation {
 
   const text = firstText(attributes, ["ai.response.text", "ai.response.object"]);
   const calls = fromJsonText(attributes.get("ai.response.toolCalls"));
-  const parts = (Array.isArray(calls) ? calls : []).filter(isObject).map((call) => ({ ...call, type: "tool-call" }));
-  const reply = text === undefined && parts.length === 0 ? undefined : [{ role: "assistant", content: [text ?? null, ...parts] }];
+  const parts = (Array.isArray(calls) ? calls : [])
+    .filter(isObject)
+    .map((call) => ({ ...call, type: "tool-call" }));
+  const reply =
+    text === undefined && parts.length === 0
+      ? undefined
+      : [{ role: "assistant", content: [text ?? null, ...parts] }];
   setMessages(seen, readMessages(attributes.get("ai.prompt.messages")), readMessages(reply));
+  // Every call that the SDK runs gets a span, so one without is waiting for approval or for the client.
+  if (parts.length > 0) seen.note({ pending: true });
   return seen;
 }
 
 /** Its usage is left out: in version 5 that is the last model call's, and no total. */
 function readAgent(span: Span): Observation {
-  const seen = new Observation(span, "agent", textAttribute(span.attributes, "ai.telemetry.functionId") ?? span.name);
+  const seen = new Observation(
+    span,
+    "agent",
+    textAttribute(span.attributes, "ai.telemetry.functionId") ?? span.name,
+  );
   const text = textAttribute(span.attributes, "ai.response.text");
   seen.generation = { ...emptyGeneration(), output: text === undefined ? undefined : answerOf(text) };
   return seen;

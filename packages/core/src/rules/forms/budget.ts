@@ -32,15 +32,19 @@ interface Meter {
   describe(limit: number): string;
 }
 
+function countCall(step: Step): number {
+  return step.isVoidModelCall ? 0 : 1;
+}
+
 const METERS: Record<Measure, Meter> = {
   tool_calls: { kinds: ["tool"], charge: () => 1, describe: (limit) => `${limit} tool calls` },
   llm_calls: {
     kinds: ["llm"],
     needsModelCalls: true,
-    charge: () => 1,
+    charge: countCall,
     describe: (limit) => `${limit} model calls`,
   },
-  steps: { kinds: ["tool", "llm"], charge: () => 1, describe: (limit) => `${limit} tool and model calls` },
+  steps: { kinds: ["tool", "llm"], charge: countCall, describe: (limit) => `${limit} tool and model calls` },
   tokens: {
     kinds: ["llm", "agent"],
     needsModelCalls: true,

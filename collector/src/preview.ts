@@ -1,0 +1,94 @@
+import { Engine, type RuleSet, type RunReport } from "@railspan/core";
+import { type Address, formatAddress } from "./address.ts";
+import { Clock } from "./clock.ts";
+import type { Config } from "./config.ts";
+import { decode } from "./receivers/decode.ts";
+import { listenGrpc } from "./receivers/grpc.ts";
+import { listenHttp } from "./receivers/http.ts";
+import { type ReceiverOptions, Refusal, refusalOf } from "./receivers/intake.ts";
+
+const TICK_MS = 100;
+
+export interface PreviewOptions {
+  readonly rules: RuleSet;
+  readonly config: Config;
+  readonly addresses: Readonly<Record<"http" | "grpc", Address>>;
+  /** A run has been quiet for the settle time. It comes again if more spans do. */
+  readonly onRun: (report: RunReport) => void;
+  /** The first traces to go quiet held no run. */
+  readonly onNoRun: () => void;
+  readonly onProblem: (message: string) => void;
+}
+
+export interface Preview {
+  readonly http: string;
+  readonly grpc: string;
+  /** Stops receiving, and hands over the runs that are left. */
+  close(): Promise<void>;
+}
+
+/** Receives spans as the collector does, but hands over whole runs and exports nothing. */
+export async function startPreview({
+  rules,
+  config,
+  addresses,
+  onRun,
+  onNoRun,
+  onProblem,
+}: PreviewOptions): Promise<Preview> {
+  const engine = new Engine(rules, undefined, config);
+  const clock = new Clock();
+  const lastSpanAtMs = new Map<string, number>();
+  let hasSpoken = false;
+
+  function handOver(quietSinceMs: number): void {
+    const quiet = [...lastSpanAtMs].filter(([, atMs]) => atMs <= quietSinceMs).map(([traceId]) => traceId);
+    if (quiet.length === 0) return;
+    for (const traceId of quiet) lastSpanAtMs.delete(traceId);
+    // Several traces may be fragments of one run.
+    const reports = new Map(
+      quiet.flatMap((traceId) => engine.reportOf(traceId) ?? []).map((report) => [report.id, report]),
+    );
+    for (const report of reports.values()) onRun(report);
+    if (reports.size === 0 && !hasSpoken) onNoRun();
+    hasSpoken = true;
+  }
+
+  const receiving: ReceiverOptions = {
+    maxRequestBytes: config.maxRequestBytes,
+    intake(signal, encoding, body) {
+      const decoded = decode(signal, encoding, body);
+      const nowMs = clock.now();
+      engine.ingest(decoded, nowMs);
+      for (const { traceId } of decoded.spans) lastSpanAtMs.set(traceId, nowMs);
+      if (decoded.problem !== undefined && signal !== "metrics") onProblem(decoded.problem);
+      return decoded;
+    },
+    refuse(error) {
+      const refusal = refusalOf(error) ?? new Refusal("internal", String(error));
+      onProblem(refusal.message);
+      return refusal;
+    },
+  };
+  const http = await listenHttp(addresses.http, receiving);
+  const grpc = await listenGrpc(addresses.grpc, receiving).catch(async (error: unknown) => {
+    await http.close();
+    throw error;
+  });
+  const ticker = setInterval(() => {
+    const nowMs = clock.now();
+    engine.advance(nowMs);
+    handOver(nowMs - config.settleMs);
+  }, TICK_MS);
+
+  return {
+    http: formatAddress(http.address),
+    grpc: formatAddress(grpc.address),
+    async close() {
+      await Promise.all([http.close(), grpc.close()]);
+      clearInterval(ticker);
+      engine.advance(clock.now() + config.settleMs);
+      handOver(Infinity);
+    },
+  };
+}
