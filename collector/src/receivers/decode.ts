@@ -1,5 +1,14 @@
 import type { SpanBatch } from "@railspan/core";
-import { decodeJsonLogs, decodeJsonTraces, decodeProtobufLogs, decodeProtobufTraces, type Encoding, type PartialSuccess, parseRequest, type Signal } from "@railspan/otlp";
+import {
+  decodeJsonLogs,
+  decodeJsonTraces,
+  decodeProtobufLogs,
+  decodeProtobufTraces,
+  type Encoding,
+  type PartialSuccess,
+  parseRequest,
+  type Signal,
+} from "@railspan/otlp";
 
 const utf8 = new TextDecoder();
 
@@ -10,7 +19,8 @@ const DECODERS = {
 
 /** Throws DecodeError. An agent's exporter often sends all three signals to one endpoint. */
 export function decode(signal: Signal, encoding: Encoding, body: Buffer): SpanBatch & PartialSuccess {
-  if (signal === "metrics") return { spans: [], rejectedCount: 0, problem: "Railspan reads no metrics and has discarded these" };
+  if (signal === "metrics")
+    return { spans: [], rejectedCount: 0, problem: "Railspan reads no metrics and has discarded these" };
   const { json, protobuf } = DECODERS[signal];
   return encoding === "json" && body.length > 0 ? json(parseRequest(utf8.decode(body))) : protobuf(body);
 }

@@ -19,6 +19,8 @@ export interface Problem {
   readonly message: string;
 }
 
+const PASTED_SPACING = /^[ \u00A0-]*(?:[\w-]+:[ \u00A0]*)?/gm;
+
 export type Path = readonly PropertyKey[];
 
 /** A rule or config file that was refused, with every problem in it. */
@@ -42,14 +44,23 @@ export class YamlFile {
   readonly #lines = new LineCounter();
   readonly #document: Document;
 
-  constructor(name: string, text: string) {
+  constructor(name: string, written: string) {
     this.name = name;
+    // Pasted from a page, indents and the space after a key or a dash are often no-break spaces.
+    const text = written
+      .replaceAll(/\r(?!\n)/g, "\n")
+      .replaceAll(PASTED_SPACING, (spacing) => spacing.replaceAll("\u00A0", " "));
     this.#document = parseDocument(text, { lineCounter: this.#lines, prettyErrors: false, merge: true });
     for (const error of this.#document.errors) {
       this.#reportAt(error.pos[0], `${error.message}${SYNTAX_HINTS[error.code] ?? ""}`);
     }
     visit(this.#document, {
-      Scalar: (_, { tag, range }) => {
+      Scalar: (_, { tag, range, type, source }) => {
+        if (type === "PLAIN" && source?.includes("\u00A0"))
+          this.#reportAt(
+            range?.[0] ?? 0,
+            "this has a no-break space; type a plain one, or quote the value if it is meant",
+          );
         // An unquoted `!expression` is a YAML tag, and would lose its "!" without a word.
         if (tag?.startsWith("!"))
           this.#reportAt(range?.[0] ?? 0, `a leading "!" is read as a YAML tag${QUOTE_HINT}`);
@@ -155,7 +166,10 @@ export function suggest(given: string, choices: readonly unknown[]): string {
 
 /** One value or a list of them, read as a list. */
 export function oneOrMany<T>(item: z.ZodType<T>): z.ZodType<T[]> {
-  return z.preprocess((value) => (value === undefined || Array.isArray(value) ? value : [value]), z.array(item).min(1));
+  return z.preprocess(
+    (value) => (value === undefined || Array.isArray(value) ? value : [value]),
+    z.array(item).min(1),
+  );
 }
 
 export const namesSchema = oneOrMany(z.string().min(1));

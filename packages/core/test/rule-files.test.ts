@@ -104,3 +104,18 @@ test("every example in the rule reference compiles", () => {
     ).toEqual([]);
   }
 });
+
+test.each([
+  ["carriage returns alone", (text) => text.replaceAll("\n", "\r")],
+  ["no-break spaces", (text) => text.replaceAll(" ", "\u00A0")],
+])("a file saved or pasted with %s reads as a clean one", (_, spoil) => {
+  const text = spoil("rules:\n  - id: r\n    kind: path\n    forbid:\n      tool: refund\n");
+  const [rule] = compileRules([{ name: "a.yaml", text }]).rules;
+  expect(rule).toMatchObject({ id: "r", kind: "path" });
+});
+
+test("a no-break space that may be part of a name is refused", () => {
+  expect(problemsOf("rules: [{ id: r, kind: path, forbid: { tool: [a,\u00A0b] } }]")[0]).toContain(
+    "a.yaml:1: this has a no-break space",
+  );
+});

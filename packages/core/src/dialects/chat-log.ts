@@ -54,7 +54,12 @@ export function observeChatLog(id: string, messages: readonly Json[]): Observati
     if (message.role !== "assistant") continue;
 
     const { requests } = message;
-    add("llm", "", startMs).generation = { ...emptyGeneration(), output: { text: textOf(message), requests } };
+    if (requests.some(({ name }) => name === ""))
+      throw new ChatLogError(`message ${index + 1} calls a tool without a name`);
+    add("llm", "", startMs).generation = {
+      ...emptyGeneration(),
+      output: { text: textOf(message), requests },
+    };
     // Reversed, so that a search from the end finds the latest message's first open call.
     for (const request of requests.toReversed()) waiting.push({ request, startMs: startMs + TICK_MS / 2 });
   }

@@ -15,7 +15,9 @@ export function readMessages(value: Json | undefined): Messages {
   if (value === undefined) return undefined;
   const json = fromJsonText(value);
   if (json === undefined) return typeof value === "string" && /^\s*[[{]/.test(value) ? CUT_SHORT : undefined;
-  const list = Array.isArray(json) ? json : listWithin(json);
+  // A streamed reply may be recorded as a list of one whole response.
+  const whole = at(json, 0, "object") === "response" ? at(json, 0)! : json;
+  const list = Array.isArray(whole) ? whole : listWithin(whole);
   const messages: Message[] = [];
   // LangChain has a list of prompts, each a list of messages.
   for (const item of Array.isArray(list?.[0]) ? list[0] : (list ?? [])) {
