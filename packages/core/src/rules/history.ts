@@ -123,7 +123,7 @@ export class History {
     if (!group) return;
     const isBackward = search.direction === "earlier";
     const stride = isBackward ? -1 : 1;
-    const edgeMs = trigger.startMs + (isBackward ? ROUNDING_MS : 0);
+    const edgeMs = isBackward ? trigger.startMs + ROUNDING_MS : Math.floor(trigger.startMs);
     const edge = partitionPoint(group, ({ step }) => step.startMs >= edgeMs);
     const reachMs = (search.reachMs ?? Infinity) + this.#longestMs + trigger.endMs - trigger.startMs;
 
