@@ -13,6 +13,7 @@ import type { Dialect } from "./dialect.ts";
 import { readFailure, withPauseRead } from "./failure.ts";
 import { readMessageEvent } from "./messages/events.ts";
 import { Observation } from "./observation.ts";
+import { anyAgent } from "./producers/any-agent.ts";
 import { genAi } from "./producers/genai.ts";
 import { googleAdk } from "./producers/google-adk.ts";
 import { langSmith } from "./producers/langsmith.ts";
@@ -38,6 +39,7 @@ const DIALECTS: readonly Dialect[] = [
   strands,
   pydanticAi,
   monocle,
+  anyAgent,
   mcp,
   railspan,
   genAi,

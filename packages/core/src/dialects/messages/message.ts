@@ -4,6 +4,7 @@ import { Content } from "../../values/content.ts";
 import { asText, at, isObject, type Json, type JsonObject } from "../../values/json.ts";
 import { NO_ARGUMENTS, type Unknown } from "../../values/unknown.ts";
 import type { ToolRequest } from "../observation.ts";
+import { readPrintedCall } from "./printed-call.ts";
 
 export interface Message {
   readonly role: "user" | "assistant" | "tool" | "system";
@@ -85,7 +86,9 @@ function readPart(part: Json, message: Message): void {
     case "output_text":
     case undefined: {
       const text = asText(part.content ?? part.text);
-      if (text !== undefined && part.thought !== true) message.texts.push(text);
+      const call = text !== undefined && message.role === "assistant" ? readPrintedCall(text) : undefined;
+      if (call) request(message, call.id, call.name, call.args);
+      else if (text !== undefined && part.thought !== true) message.texts.push(text);
       if (part.type === undefined) readUntypedPart(part, message);
       return;
     }

@@ -1,11 +1,11 @@
 import { type Attributes, countAttribute, firstText, type Span, textAttribute } from "../../span.ts";
-import { Content } from "../../values/content.ts";
+import { Content, valueOf } from "../../values/content.ts";
 import { asText, at, fromJsonText, isObject, type Json } from "../../values/json.ts";
-import { Unknown } from "../../values/unknown.ts";
+import { NO_STATUS, Unknown } from "../../values/unknown.ts";
 import type { Dialect } from "../dialect.ts";
 import { emptyGeneration, setMessages, toUsage } from "../generation.ts";
 import { setToolInput } from "../langchain.ts";
-import { answerOf, readMessages } from "../messages/dialogue.ts";
+import { answerOf, readMessages, toInput } from "../messages/dialogue.ts";
 import { Observation } from "../observation.ts";
 
 const NOTHING: Attributes = new Map();
@@ -22,7 +22,11 @@ export const monocle: Dialect = {
     const type = textAttribute(attributes, "span.type");
     if (type === undefined || attributes.get("workflow.name") === undefined) return undefined;
     const seen = readByType(span, type) ?? new Observation(span, "other", "");
-    seen.conversationId = firstText(attributes, ["scope.agentic.session", "scope.session", "scope.conversation"]);
+    seen.conversationId = firstText(attributes, [
+      "scope.agentic.session",
+      "scope.session",
+      "scope.conversation",
+    ]);
     return seen;
   },
 };
@@ -33,15 +37,34 @@ function readByType(span: Span, type: string): Observation | undefined {
   const response = eventOf(span, "data.output").get("response");
   if (type === "agentic.invocation") {
     const agent = new Observation(span, "agent", name);
-    agent.generation = { ...emptyGeneration(), output: asText(response) === undefined ? undefined : answerOf(asText(response)) };
+    agent.generation = {
+      ...emptyGeneration(),
+      output: asText(response) === undefined ? undefined : answerOf(asText(response)),
+    };
     return agent;
   }
   if (type !== "agentic.tool.invocation" && type !== "agentic.mcp.invocation") return undefined;
+  return readTool(span, name, response);
+}
+
+function readTool(span: Span, name: string, response: Json | undefined): Observation {
   const tool = new Observation(span, "tool", name);
   const written = eventOf(span, "data.input").get("input");
   const input = Array.isArray(written) && written.length === 1 ? written[0] : written;
   setToolInput(tool, typeof input === "string" ? input.replace(/^input: /, "") : input);
-  if (response !== undefined) tool.result = Content.of(response);
+  const args = valueOf(tool.args);
+  // CrewAI adds the fingerprints of its agent and task to every call. They are not the model's arguments.
+  if (
+    !(args instanceof Unknown) &&
+    isObject(args) &&
+    at(args, "security_context", "agent_fingerprint") !== undefined
+  ) {
+    const { security_context: _, ...own } = args;
+    tool.args = Content.of(own);
+  }
+  // A span around an async tool that was not awaited ends before the tool runs.
+  if (asText(response)?.startsWith("<coroutine object ")) tool.ok = NO_STATUS;
+  else if (response !== undefined) tool.result = Content.of(response);
   return tool;
 }
 
@@ -65,6 +88,12 @@ function readModelCall(span: Span): Observation {
   // Its history holds no usable calls, so only what was said is taken from it.
   const said = prompt instanceof Unknown ? prompt : prompt?.filter(({ role }) => role !== "tool");
   setMessages(seen, said, readMessages([toMessage(eventOf(span, "data.output").get("response"))]));
+  const given = seen.generation.input;
+  // Results come without ids, so only a sole one can be told to answer the latest call.
+  if (prompt && !(prompt instanceof Unknown) && given && !(given instanceof Unknown)) {
+    const isSoleAndLast = prompt.findIndex(({ role }) => role === "tool") === prompt.length - 1;
+    if (isSoleAndLast) seen.generation.input = { ...given, responses: toInput(prompt).responses };
+  }
   return seen;
 }
 
@@ -77,7 +106,11 @@ function toMessage(written: Json | undefined): Json {
   const tool_calls = content.map((call) => {
     const args = at(call, "tool_arguments");
     // It leaves the arguments of a streamed call empty.
-    return { id: at(call, "tool_id") ?? null, name: at(call, "tool_name") ?? null, ...(args ? { args } : {}) };
+    return {
+      id: at(call, "tool_id") ?? null,
+      name: at(call, "tool_name") ?? null,
+      ...(args ? { args } : {}),
+    };
   });
   return { role: "assistant", tool_calls };
 }

@@ -69,27 +69,32 @@ function readTool(span: Span): Observation | undefined {
   if (/^handoff(?: to |$)/.test(span.name)) return undefined;
   const seen = new Observation(span, "tool", textAttribute(attributes, "tool.name") ?? span.name);
   seen.callId = firstText(attributes, ["tool.id", "tool_call.id"]);
-  const input = shown(attributes, "input.value");
-  // smolagents records a Python call.
-  const call = typeof input === "string" && input.includes('"kwargs"') ? tryParseJson(input) : undefined;
-  const positional = at(call, "args");
-  const named = at(call, "kwargs");
-  setToolInput(
-    seen,
-    Array.isArray(positional) && isObject(named)
-      ? positional.length === 0
-        ? named
-        : positional.length === 1
-          ? positional[0]
-          : positional
-      : input,
-  );
+  setToolInput(seen, toolInput(attributes));
   const output = shown(attributes, "output.value");
   // OpenAI Agents for Python ends the span without an error when the call must wait for approval.
   if (typeof output === "string" && /^FunctionToolResult\([^]*\bToolApprovalItem\(/.test(output))
     markPaused(seen);
   else setToolOutput(seen, output);
   return seen;
+}
+
+/** smolagents records a Python call. `tool.parameters` has the names of its positional arguments, in order. */
+function toolInput(attributes: Attributes): Json | undefined {
+  const input = shown(attributes, "input.value");
+  const call = typeof input === "string" && input.includes('"kwargs"') ? tryParseJson(input) : undefined;
+  const positional = at(call, "args");
+  const named = at(call, "kwargs");
+  if (!Array.isArray(positional) || !isObject(named)) return input;
+  const [first] = positional;
+  if (first === undefined) return named;
+
+  const parameters = fromJsonText(attributes.get("tool.parameters"));
+  const names = isObject(parameters) ? Object.keys(parameters) : [];
+  // Like the tool itself, take a lone map of its parameters for the named arguments.
+  const isMap = isObject(first) && Object.keys(first).every((key) => names.includes(key));
+  if (positional.length === 1 && isMap && Object.keys(named).length === 0) return first;
+  if (positional.length > names.length) return positional.length === 1 ? first : positional;
+  return { ...Object.fromEntries(positional.map((value, index) => [names[index]!, value])), ...named };
 }
 
 function readModelCall(span: Span): Observation {
