@@ -185,6 +185,8 @@ export function finishedBefore(earlier: Step, later: Step): boolean {
 /** Within one millisecond, only something other than the clock can tell the order. */
 function isKnownToFollow(step: Step, other: Step): boolean {
   if (step.source === other.source) return step.position > other.position;
+  // A recalled step is placed at the end of the one before it, which for a call without a span is its start.
+  if (step.isRecalled && !other.isRecalled && other.lacksToolSpan) return true;
   if (step.requestedBy && other.requestedBy) return step.requestedBy.startMs > other.requestedBy.startMs;
   const sameTrace = step.source.traceId === other.source.traceId;
   return sameTrace && (step.source.sequence ?? -1) > (other.source.sequence ?? Infinity);

@@ -110,6 +110,18 @@ describe("merging", () => {
   });
 });
 
+describe("order", () => {
+  it("puts a lost call after the call without a span that came before it", () => {
+    const t = new TraceBuilder();
+    const paid = [says.calls(["1", "pay", {}]), says.result("1", "x")];
+    const ask = t.llm({ output: paid.slice(0, 1) });
+    const next = t.llm({ input: paid });
+    const last = t.llm({ input: [...paid, says.calls(["2", "look", {}]), says.result("2", "x")] });
+    const rule = "each: { tool: pay }, requires: { tool: look }";
+    expect(judge(rule, ask, next, last, t.root())).toEqual([["fail", ask.spanId]]);
+  });
+});
+
 describe("late spans", () => {
   it("retracts a conversation's finding when its run joins another", () => {
     const [first, second] = [new TraceBuilder("first"), new TraceBuilder("second", 1000)];
