@@ -22,8 +22,10 @@ export class ContentRecords {
   toSpan(record: LogRecord): Span | undefined {
     const { traceId, spanId, attributes, timeMs } = record;
     const name = record.eventName || attributes.get("event.name");
-    if (typeof name !== "string" || !name.startsWith("gen_ai.") || name === "gen_ai.evaluation.result") return undefined;
-    if (traceId.length !== 32 || spanId.length !== 16 || traceId === NO_TRACE_ID || spanId === NO_SPAN_ID) return undefined;
+    if (typeof name !== "string" || !name.startsWith("gen_ai.") || name === "gen_ai.evaluation.result")
+      return undefined;
+    if (traceId.length !== 32 || spanId.length !== 16 || traceId === NO_TRACE_ID || spanId === NO_SPAN_ID)
+      return undefined;
 
     // A history may hold the same message twice; a request that is sent again numbers them the same.
     const digest = hash("sha1", record.readRaw()).slice(0, 16);

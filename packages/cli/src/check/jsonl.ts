@@ -21,7 +21,11 @@ function toRecord(report: RunReport, { pricing }: RuleSet): object {
     run: report.id,
     conversation: report.conversationId ?? null,
     verdict: report.verdict,
-    tools: calls.map(({ knownName, args, ok }) => ({ name: known(knownName), args: known(valueOf(args)), ok: known(ok) })),
+    tools: calls.map(({ knownName, args, ok }) => ({
+      name: known(knownName),
+      args: known(valueOf(args)),
+      ok: known(ok),
+    })),
     llm_calls: known(totals.llmCalls),
     input_tokens: known(totals.inputTokens),
     output_tokens: known(totals.outputTokens),

@@ -24,15 +24,35 @@ export type AttributeNames = ReadonlyMap<string, readonly string[]>;
 export const attributeNamesSchema: z.ZodType<AttributeNames> = keyedObject(
   Object.fromEntries(Object.keys(CONVENTIONAL_KEYS).map((field) => [field, namesSchema.optional()])),
 ).transform(
-  (written) => new Map(Object.entries(CONVENTIONAL_KEYS).flatMap(([field, key]) => (written[field] ? [[key, written[field]]] : []))),
+  (written) =>
+    new Map(
+      Object.entries(CONVENTIONAL_KEYS).flatMap(([field, key]) =>
+        written[field] ? [[key, written[field]]] : [],
+      ),
+    ),
 );
 
 /** The span as if its producer had used the conventions' names. The user's own attributes win. */
 export function withConventionalNames(span: Span, names: AttributeNames): Span {
-  const { traceId, spanId, parentSpanId, hasRemoteParent, name, startMs, endMs, status, statusMessage } = span;
+  const { traceId, spanId, parentSpanId, hasRemoteParent, name, startMs, endMs, status, statusMessage } =
+    span;
   const { droppedAttributesCount, events, resource } = span;
   const attributes = new Renamed(span.attributes, names);
-  return { traceId, spanId, parentSpanId, hasRemoteParent, name, startMs, endMs, status, statusMessage, droppedAttributesCount, events, resource, attributes };
+  return {
+    traceId,
+    spanId,
+    parentSpanId,
+    hasRemoteParent,
+    name,
+    startMs,
+    endMs,
+    status,
+    statusMessage,
+    droppedAttributesCount,
+    events,
+    resource,
+    attributes,
+  };
 }
 
 export function ownConversationId({ attributes, resource }: Span, names: AttributeNames): string | undefined {

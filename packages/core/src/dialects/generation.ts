@@ -6,7 +6,15 @@ import { type Messages, toAnswer, toInput, toOutput } from "./messages/dialogue.
 import type { Generation, Observation, Usage } from "./observation.ts";
 
 export function emptyGeneration(): Generation {
-  return { model: undefined, provider: undefined, responseId: undefined, usage: undefined, finishReason: undefined, input: undefined, output: undefined };
+  return {
+    model: undefined,
+    provider: undefined,
+    responseId: undefined,
+    usage: undefined,
+    finishReason: undefined,
+    input: undefined,
+    output: undefined,
+  };
 }
 
 export function asksForTools({ generation }: Observation): boolean {
@@ -32,7 +40,12 @@ export function toUsage(input: Count, output: Count, cacheRead = 0, cacheWrite =
   if (input === undefined && output === undefined) return undefined;
   // Some instrumentations pass on Anthropic's input figure, which leaves cached tokens out.
   const cached = cacheRead + cacheWrite;
-  return { input: input !== undefined && input < cached ? input + cached : input, output, cacheRead, cacheWrite };
+  return {
+    input: input !== undefined && input < cached ? input + cached : input,
+    output,
+    cacheRead,
+    cacheWrite,
+  };
 }
 
 export interface UsageKeys {
@@ -45,7 +58,12 @@ export interface UsageKeys {
 export function readUsage(attributes: Attributes, keys: UsageKeys): Usage | undefined {
   const input = firstCount(attributes, keys.input);
   const output = firstCount(attributes, keys.output);
-  return toUsage(input, output, firstCount(attributes, keys.cacheRead), firstCount(attributes, keys.cacheWrite));
+  return toUsage(
+    input,
+    output,
+    firstCount(attributes, keys.cacheRead),
+    firstCount(attributes, keys.cacheWrite),
+  );
 }
 
 function firstCount(attributes: Attributes, keys: readonly string[]): Count {
@@ -64,7 +82,13 @@ export function completeFromResponse(generation: Generation, response: Json | un
   const raw = usageIn(at(message, "usage_metadata") ?? at(message, "usageMetadata") ?? at(message, "usage"));
   const own = generation.usage;
   if (!raw || !own) generation.usage ??= raw;
-  else generation.usage = toUsage(own.input ?? raw.input, own.output ?? raw.output, own.cacheRead || raw.cacheRead, own.cacheWrite || raw.cacheWrite);
+  else
+    generation.usage = toUsage(
+      own.input ?? raw.input,
+      own.output ?? raw.output,
+      own.cacheRead || raw.cacheRead,
+      own.cacheWrite || raw.cacheWrite,
+    );
 }
 
 function usageIn(usage: Json | undefined): Usage | undefined {
@@ -77,7 +101,13 @@ function usageIn(usage: Json | undefined): Usage | undefined {
     input === undefined ? undefined : input + (anthropicRead ?? 0) + (anthropicWrite ?? 0),
     count("output_tokens", "completion_tokens", "candidatesTokenCount", "candidates_token_count"),
     anthropicRead ??
-      count("input_token_details.cache_read", "input_tokens_details.cached_tokens", "prompt_tokens_details.cached_tokens", "cachedContentTokenCount", "cached_content_token_count"),
+      count(
+        "input_token_details.cache_read",
+        "input_tokens_details.cached_tokens",
+        "prompt_tokens_details.cached_tokens",
+        "cachedContentTokenCount",
+        "cached_content_token_count",
+      ),
     anthropicWrite ?? count("input_token_details.cache_creation"),
   );
 }

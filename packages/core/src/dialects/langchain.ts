@@ -6,9 +6,13 @@ import { argumentsContent, type RawResponse, readMessage } from "./messages/mess
 import type { Observation } from "./observation.ts";
 import { markFailed } from "./tool-status.ts";
 
-const NO_ARGUMENT_NAMES = new Unknown("content_not_captured", "the span has the argument's value but not its name", {
-  mayArriveLater: false,
-});
+const NO_ARGUMENT_NAMES = new Unknown(
+  "content_not_captured",
+  "the span has the argument's value but not its name",
+  {
+    mayArriveLater: false,
+  },
+);
 
 /** A tool's output if it is a ToolMessage, which names the call and says how it went. */
 export function toolMessageIn(output: Json | undefined): RawResponse | undefined {
@@ -16,7 +20,9 @@ export function toolMessageIn(output: Json | undefined): RawResponse | undefined
   const wrapped = at(json, "output") ?? at(json, "outputs") ?? json;
   const message = at(wrapped, "update", "messages", 0) ?? wrapped;
   const fields = at(message, "kwargs") ?? at(message, "data") ?? message;
-  return isObject(message) && at(fields, "tool_call_id") !== undefined ? readMessage(message)?.responses[0] : undefined;
+  return isObject(message) && at(fields, "tool_call_id") !== undefined
+    ? readMessage(message)?.responses[0]
+    : undefined;
 }
 
 export function setToolOutput(seen: Observation, output: Json | undefined): void {

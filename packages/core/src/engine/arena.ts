@@ -99,7 +99,9 @@ export class Tape implements ByteSink {
     const bytes = this.#arena.read(this.#first, this.#length);
     const sections: Section[] = [];
     for (let section = this.#lastSection; section; section = section.previous) sections.push(section);
-    return sections.toReversed().flatMap(({ read, end, previous }) => read(bytes.subarray(previous?.end, end)));
+    return sections
+      .toReversed()
+      .flatMap(({ read, end, previous }) => read(bytes.subarray(previous?.end, end)));
   }
 
   free(): void {

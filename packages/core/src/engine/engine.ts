@@ -129,14 +129,22 @@ export class Engine {
 
     const { plain } = this.#retention;
     if (copy && observations.every(({ kind }) => kind === "other")) {
-      plain.add(traceId, copy, observations.some(({ parentSpanId }) => parentSpanId === ""));
+      plain.add(
+        traceId,
+        copy,
+        observations.some(({ parentSpanId }) => parentSpanId === ""),
+      );
       return undefined;
     }
     const setAside = plain.all.get(traceId);
     if (!setAside) return delivery;
     const tape = plain.take(setAside);
     store.giveTape(traceId, tape);
-    return { traceId, copy, observations: [...observeAll(tape.readSpans(), this.#interests), ...observations] };
+    return {
+      traceId,
+      copy,
+      observations: [...observeAll(tape.readSpans(), this.#interests), ...observations],
+    };
   }
 
   #reviveConversationsOf({ observations }: Delivery): void {

@@ -25,7 +25,11 @@ function repeatsEvery(calls: readonly Step[], last: number, period: number, coun
   for (let index = last; index > last - count && equal !== false; index--) {
     // Calls on either side of one without arguments may still differ.
     let same: Truth | undefined;
-    for (let other = index - period; other > last - count - period && typeof same !== "boolean"; other -= period) {
+    for (
+      let other = index - period;
+      other > last - count - period && typeof same !== "boolean";
+      other -= period
+    ) {
       same = sameContent(calls[index]!.args, calls[other]!.args);
       equal = both(equal, same);
     }

@@ -131,7 +131,11 @@ function describesSameCall(outer: Observation, inner: Observation): boolean {
 
 /** Frameworks put the server's name in front of an MCP tool's. */
 function isNameOrPrefixed(outer: string, inner: string): boolean {
-  return outer === inner || outer === ANY_NAME || (outer.endsWith(inner) && /(?:__|[.:/])$/.test(outer.slice(0, -inner.length)));
+  return (
+    outer === inner ||
+    outer === ANY_NAME ||
+    (outer.endsWith(inner) && /(?:__|[.:/])$/.test(outer.slice(0, -inner.length)))
+  );
 }
 
 /** The same parameters with other values. Wrappers of one call differ in shape, if at all. */

@@ -37,7 +37,8 @@ export function fromJsonText(value: Json | undefined): Json | undefined {
 /** The value at a path of keys and indexes, if it is there. */
 export function at(value: Json | undefined, ...path: (string | number)[]): Json | undefined {
   let found = value;
-  for (const key of path) found = Array.isArray(found) ? found[Number(key)] : isObject(found) ? found[key] : undefined;
+  for (const key of path)
+    found = Array.isArray(found) ? found[Number(key)] : isObject(found) ? found[key] : undefined;
   return found;
 }
 

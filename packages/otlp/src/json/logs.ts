@@ -1,4 +1,11 @@
-import { type ByteSink, type Json, type JsonObject, type Span, type SpanReader, stringifyJson } from "@railspan/core";
+import {
+  type ByteSink,
+  type Json,
+  type JsonObject,
+  type Span,
+  type SpanReader,
+  stringifyJson,
+} from "@railspan/core";
 import { DecodeError, Decoded, messageOf } from "../decoded.ts";
 import { ContentRecords } from "../log-records.ts";
 import { parseRequest } from "./traces.ts";
@@ -27,7 +34,11 @@ export function decodeJsonLogs(json: Json): Decoded<JsonRecord> {
   return decoded;
 }
 
-function readRecord(written: JsonObject, content: ContentRecords, decoded: Decoded<JsonRecord>): JsonRecord | undefined {
+function readRecord(
+  written: JsonObject,
+  content: ContentRecords,
+  decoded: Decoded<JsonRecord>,
+): JsonRecord | undefined {
   const span = content.toSpan({
     traceId: idOf(written.traceId, 16, "traceId"),
     spanId: idOf(written.spanId, 8, "spanId"),

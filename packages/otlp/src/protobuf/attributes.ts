@@ -99,7 +99,9 @@ export class WireAttributes implements Attributes {
   }
 
   get(key: string): Json | undefined {
-    return (this.#lengths >>> key.length) & (this.#initials >>> key.charCodeAt(0)) & 1 ? this.#find(key) : undefined;
+    return (this.#lengths >>> key.length) & (this.#initials >>> key.charCodeAt(0)) & 1
+      ? this.#find(key)
+      : undefined;
   }
 
   #find(key: string): Json | undefined {

@@ -49,7 +49,12 @@ export function decodeProtobufLogs(bytes: Buffer): Decoded<WireSpan> {
 
 const readCopy: SpanReader = (bytes) => decodeProtobufLogs(bytes).spans;
 
-function readRecord(table: AttributeTable, end: number, content: ContentRecords, bytes: Buffer): Span | undefined {
+function readRecord(
+  table: AttributeTable,
+  end: number,
+  content: ContentRecords,
+  bytes: Buffer,
+): Span | undefined {
   const { wire } = table;
   const { reader } = wire;
   const [start, firstAttribute] = [reader.pos, table.count];

@@ -37,7 +37,9 @@ function listWithin(json: Json): Json[] | undefined {
     at(json, "candidates", 0, "content") ??
     at(json, "output", "message") ??
     json.content;
-  return isObject(reply) ? [reply] : [json.messages, json.contents, json.output, json.input].find(Array.isArray);
+  return isObject(reply)
+    ? [reply]
+    : [json.messages, json.contents, json.output, json.input].find(Array.isArray);
 }
 
 type PastCall = PastStep & { kind: "tool" };
@@ -67,14 +69,24 @@ export function toInput(messages: readonly Message[]): Input {
       const call = unanswered.find((past) => !past.response && answers(response, past.request));
       if (call) call.response = response;
       // Some producers drop the calls from a history and keep their answers.
-      else history.push({ kind: "tool", response, request: { callId: raw.callId, name: raw.name ?? ANY_NAME, args: NO_ARGUMENTS } });
+      else
+        history.push({
+          kind: "tool",
+          response,
+          request: { callId: raw.callId, name: raw.name ?? ANY_NAME, args: NO_ARGUMENTS },
+        });
       if (isNew) responses.push(response);
     }
     const asked = userTextOf(message);
     if (asked && isNew) userTexts.push(asked);
     else if (asked) history.push({ kind: "message", role: "user", text: asked });
   }
-  return { userTexts: trimmed(userTexts), responses: trimmed(responses), history: trimmed(history), isFirstTurn: lastReply < 0 };
+  return {
+    userTexts: trimmed(userTexts),
+    responses: trimmed(responses),
+    history: trimmed(history),
+    isFirstTurn: lastReply < 0,
+  };
 }
 
 function toResponse({ callId, name, result, markedFailed }: RawResponse): ToolResponse {
@@ -86,13 +98,17 @@ function toResponse({ callId, name, result, markedFailed }: RawResponse): ToolRe
 export function toOutput(messages: readonly Message[]): Output {
   const replies = messages.filter(({ role }) => role !== "user" && role !== "tool");
   const texts = replies.flatMap((reply) => reply.texts);
-  const text = replies.some(({ isHidden }) => isHidden) ? Content.hidden() : textOf({ role: "assistant", texts, requests: [], responses: [] });
+  const text = replies.some(({ isHidden }) => isHidden)
+    ? Content.hidden()
+    : textOf({ role: "assistant", texts, requests: [], responses: [] });
   return { text, requests: trimmed(replies.flatMap(({ requests }) => requests)) };
 }
 
 /** An agent span may list every message of its run; the last text is its answer. */
 export function toAnswer(messages: readonly Message[]): Output {
-  return answerOf(messages.findLast(({ role, texts }) => role === "assistant" && texts.length > 0)?.texts.at(-1));
+  return answerOf(
+    messages.findLast(({ role, texts }) => role === "assistant" && texts.length > 0)?.texts.at(-1),
+  );
 }
 
 export function answerOf(text: string | undefined): Output {

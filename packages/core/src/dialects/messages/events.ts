@@ -17,36 +17,63 @@ export interface EventContent {
   readonly output: Messages;
 }
 
-const ROLE_OF_EVENT = new Map(["system", "user", "assistant", "tool"].map((role) => [`gen_ai.${role}.message`, role]));
+const ROLE_OF_EVENT = new Map(
+  ["system", "user", "assistant", "tool"].map((role) => [`gen_ai.${role}.message`, role]),
+);
 
 export function readMessageEvent({ name, attributes, logBody }: MessageEvent): EventContent {
   const role = ROLE_OF_EVENT.get(name);
   if (role === undefined && name !== "gen_ai.choice") {
-    const list = (key: string, oldKey: string): Messages => readMessages(attributes.get(key) ?? at(logBody, key) ?? attributes.get(oldKey));
-    return { input: list("gen_ai.input.messages", "gen_ai.prompt"), output: list("gen_ai.output.messages", "gen_ai.completion") };
+    const list = (key: string, oldKey: string): Messages =>
+      readMessages(attributes.get(key) ?? at(logBody, key) ?? attributes.get(oldKey));
+    return {
+      input: list("gen_ai.input.messages", "gen_ai.prompt"),
+      output: list("gen_ai.output.messages", "gen_ai.completion"),
+    };
   }
   const body = fromJsonText(logBody ?? attributes.get("gen_ai.event.content"));
   const fields = isObject(body) ? body : attributesToObject(attributes);
   if (role !== undefined) return { input: toMessages(role, fields), output: undefined };
   if (Number(fields.index) > 0) return { input: undefined, output: undefined };
   const { message = fields.content } = fields;
-  return { input: undefined, output: toMessages("assistant", isObject(message) ? message : { content: message ?? null }) };
+  return {
+    input: undefined,
+    output: toMessages("assistant", isObject(message) ? message : { content: message ?? null }),
+  };
 }
 
 export function joinEvents(contents: readonly EventContent[]): EventContent {
   const join = (lists: readonly Messages[]): Messages =>
-    lists.find((list) => list instanceof Unknown) ?? (lists.some(Boolean) ? lists.flatMap((list) => (list instanceof Unknown ? [] : (list ?? []))) : undefined);
-  return { input: join(contents.map(({ input }) => input)), output: join(contents.map(({ output }) => output)) };
+    lists.find((list) => list instanceof Unknown) ??
+    (lists.some(Boolean)
+      ? lists.flatMap((list) => (list instanceof Unknown ? [] : (list ?? [])))
+      : undefined);
+  return {
+    input: join(contents.map(({ input }) => input)),
+    output: join(contents.map(({ output }) => output)),
+  };
 }
 
 function toMessages(role: string, fields: JsonObject): Message[] {
   // Content blocks come as JSON text on span events, and ADK nests a whole Gemini message.
-  const blocks = typeof fields.content === "string" && fields.content.startsWith('[{"') ? fromJsonText(fields.content) : undefined;
-  const isBlockList = Array.isArray(blocks) && (role !== "tool" || blocks.some((block) => at(block, "toolResult")));
+  const blocks =
+    typeof fields.content === "string" && fields.content.startsWith('[{"')
+      ? fromJsonText(fields.content)
+      : undefined;
+  const isBlockList =
+    Array.isArray(blocks) && (role !== "tool" || blocks.some((block) => at(block, "toolResult")));
   const content = at(fields.content, "parts") ?? (isBlockList ? blocks : fields.content);
-  const written = { role, tool_calls: fromJsonText(fields.tool_calls) ?? null, tool_call_id: fields.id ?? null };
-  const message = readMessage(content === undefined || content === null || content === "<elided>" ? written : { ...written, content });
+  const written = {
+    role,
+    tool_calls: fromJsonText(fields.tool_calls) ?? null,
+    tool_call_id: fields.id ?? null,
+  };
+  const message = readMessage(
+    content === undefined || content === null || content === "<elided>" ? written : { ...written, content },
+  );
   if (!message) return [];
-  message.isHidden = message.texts.length + message.requests.length + message.responses.length === 0 && !Array.isArray(content);
+  message.isHidden =
+    message.texts.length + message.requests.length + message.responses.length === 0 &&
+    !Array.isArray(content);
   return [message];
 }

@@ -5,11 +5,18 @@ import { isObject, type Json, type JsonObject } from "../../values/json.ts";
  * Rebuilds a list that was flattened into attributes such as `PREFIX.0.role` and
  * `PREFIX.0.tool_calls.1.name`. Key segments listed in `wrappers` add no level.
  */
-export function unflatten(attributes: Attributes, prefix: string, wrappers: readonly string[] = []): Json[] | undefined {
+export function unflatten(
+  attributes: Attributes,
+  prefix: string,
+  wrappers: readonly string[] = [],
+): Json[] | undefined {
   const root: JsonObject = Object.create(null);
   for (const key of attributes.keys()) {
     if (!key.startsWith(prefix)) continue;
-    const path = key.slice(prefix.length).split(".", 12).filter((segment) => !wrappers.includes(segment));
+    const path = key
+      .slice(prefix.length)
+      .split(".", 12)
+      .filter((segment) => !wrappers.includes(segment));
     const leaf = path.pop()!;
     let parent = root;
     for (const segment of path) {

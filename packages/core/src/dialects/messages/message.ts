@@ -22,7 +22,8 @@ export interface RawResponse {
   readonly markedFailed: boolean;
 }
 
-const spelt = (role: Message["role"], ...names: string[]) => [role, ...names].map((name) => [name, role] as const);
+const spelt = (role: Message["role"], ...names: string[]) =>
+  [role, ...names].map((name) => [name, role] as const);
 
 const ROLES = new Map<Json | undefined, Message["role"]>([
   ...spelt("user", "human", "HumanMessage"),
@@ -49,7 +50,13 @@ export function readMessage(written: JsonObject): Message | undefined {
   if (role === "assistant") readListedCalls(fields, message);
   if (role === "tool" && message.responses.length === 0) {
     const failed = fields.status === "error" || fields.is_error === true;
-    respond(message, fields.tool_call_id, fields.name, message.texts.length === 1 ? message.texts[0] : body, failed);
+    respond(
+      message,
+      fields.tool_call_id,
+      fields.name,
+      message.texts.length === 1 ? message.texts[0] : body,
+      failed,
+    );
   }
   return message;
 }
@@ -67,7 +74,11 @@ function readItem(item: JsonObject): Message | undefined {
 }
 
 function readListedCalls(fields: JsonObject, message: Message): void {
-  const lists = [fields.tool_calls, fields.invalid_tool_calls, fields.function_call && [fields.function_call]];
+  const lists = [
+    fields.tool_calls,
+    fields.invalid_tool_calls,
+    fields.function_call && [fields.function_call],
+  ];
   // LangChain lists a call both here and among Anthropic's content blocks.
   const inParts = new Set(message.requests.map(({ callId }) => callId));
   for (const call of lists.flatMap((list) => (Array.isArray(list) ? list : []))) {
@@ -122,16 +133,21 @@ function readUntypedPart(part: JsonObject, message: Message): void {
   if (isObject(call)) request(message, idOf(call), call.name, call.args ?? call.input ?? {});
   if (isObject(part.toolResult)) readResponsePart(part.toolResult, message);
   const answer = part.functionResponse ?? part.function_response;
-  if (isObject(answer)) respond(message, answer.id, answer.name, answer.response, Boolean(at(answer, "response", "error")));
+  if (isObject(answer))
+    respond(message, answer.id, answer.name, answer.response, Boolean(at(answer, "response", "error")));
 }
 
 function readResponsePart(part: JsonObject, message: Message): void {
   const given = [part.response, part.output, part.result, part.content].find((value) => value !== undefined);
   // The AI SDK wraps an output in its kind, and OpenAI's agents wrap text.
   const kind = part.output === undefined ? undefined : asText(at(given, "type"));
-  const wrapped = kind === undefined ? undefined : (at(given, "value") ?? at(given, "text") ?? at(given, "reason"));
+  const wrapped =
+    kind === undefined ? undefined : (at(given, "value") ?? at(given, "text") ?? at(given, "reason"));
   const failed =
-    part.is_error === true || part.isError === true || part.status === "error" || /^error|denied$/.test(kind ?? "");
+    part.is_error === true ||
+    part.isError === true ||
+    part.status === "error" ||
+    /^error|denied$/.test(kind ?? "");
   respond(message, idOf(part), part.name ?? part.toolName, wrapped ?? given, failed);
 }
 
@@ -139,12 +155,29 @@ function idOf(part: JsonObject): Json | undefined {
   return part.call_id ?? part.callId ?? part.toolCallId ?? part.toolUseId ?? part.tool_use_id ?? part.id;
 }
 
-function request(message: Message, id: Json | undefined, name: Json | undefined, args: Json | undefined): void {
-  if (typeof name === "string") message.requests.push({ callId: asText(id), name, args: argumentsContent(args) });
+function request(
+  message: Message,
+  id: Json | undefined,
+  name: Json | undefined,
+  args: Json | undefined,
+): void {
+  if (typeof name === "string")
+    message.requests.push({ callId: asText(id), name, args: argumentsContent(args) });
 }
 
-function respond(message: Message, id: Json | undefined, name: Json | undefined, result: Json | undefined, markedFailed: boolean): void {
-  message.responses.push({ callId: asText(id), name: asText(name), result: unwrapBlocks(result), markedFailed });
+function respond(
+  message: Message,
+  id: Json | undefined,
+  name: Json | undefined,
+  result: Json | undefined,
+  markedFailed: boolean,
+): void {
+  message.responses.push({
+    callId: asText(id),
+    name: asText(name),
+    result: unwrapBlocks(result),
+    markedFailed,
+  });
 }
 
 export function argumentsContent(args: Json | undefined): Content | Unknown {

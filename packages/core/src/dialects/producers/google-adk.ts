@@ -61,5 +61,7 @@ function readModelCall(span: Span, request: Json): Observation {
 /** After a hand-off, ADK retells the other agent's steps as user messages. They are not the user's. */
 function withoutRetellings(messages: Messages): Messages {
   if (!messages || messages instanceof Unknown) return messages;
-  return messages.map((message) => (message.texts[0]?.startsWith("For context:") ? emptyMessage("assistant") : message));
+  return messages.map((message) =>
+    message.texts[0]?.startsWith("For context:") ? emptyMessage("assistant") : message,
+  );
 }

@@ -7,7 +7,9 @@ import { readMessages } from "../messages/dialogue.ts";
 import { Observation } from "../observation.ts";
 import { readAsGenAi } from "./genai.ts";
 
-const CONVERSATION_KEYS = ["thread_id", "session_id", "conversation_id"].map((name) => `langsmith.metadata.${name}`);
+const CONVERSATION_KEYS = ["thread_id", "session_id", "conversation_id"].map(
+  (name) => `langsmith.metadata.${name}`,
+);
 
 /** LangSmith's OpenTelemetry export, which puts each run's inputs and outputs in the old prompt attributes. */
 export const langSmith: Dialect = {
@@ -20,7 +22,12 @@ export const langSmith: Dialect = {
     const { attributes } = span;
     const kind = textAttribute(attributes, "langsmith.span.kind")?.toLowerCase();
     if (kind === undefined) return undefined;
-    const seen = kind === "tool" ? readTool(span) : kind === "llm" ? readModelCall(span) : new Observation(span, "other", "");
+    const seen =
+      kind === "tool"
+        ? readTool(span)
+        : kind === "llm"
+          ? readModelCall(span)
+          : new Observation(span, "other", "");
     seen.conversationId = firstText(attributes, CONVERSATION_KEYS);
     seen.agent = textAttribute(attributes, "langsmith.metadata.lc_agent_name");
     return seen;
@@ -28,14 +35,20 @@ export const langSmith: Dialect = {
 };
 
 function readTool(span: Span): Observation {
-  const seen = readAsGenAi(span, "tool", firstText(span.attributes, ["gen_ai.tool.name", "langsmith.trace.name"]) ?? span.name);
+  const seen = readAsGenAi(
+    span,
+    "tool",
+    firstText(span.attributes, ["gen_ai.tool.name", "langsmith.trace.name"]) ?? span.name,
+  );
   const written = span.attributes.get("gen_ai.prompt");
   const inputs = fromJsonText(written);
   // Hidden inputs are an empty map, and a call without arguments has {"input": "{}"}.
-  if (isObject(inputs) && Object.keys(inputs).length > 0) setToolInput(seen, Object.keys(inputs).length === 1 ? (inputs.input ?? inputs) : inputs);
+  if (isObject(inputs) && Object.keys(inputs).length > 0)
+    setToolInput(seen, Object.keys(inputs).length === 1 ? (inputs.input ?? inputs) : inputs);
   else if (inputs === undefined) setToolInput(seen, written);
   const outputs = span.attributes.get("gen_ai.completion");
-  if (outputs !== "{}") setToolOutput(seen, toolMessageIn(outputs) ? outputs : (at(fromJsonText(outputs), "output") ?? outputs));
+  if (outputs !== "{}")
+    setToolOutput(seen, toolMessageIn(outputs) ? outputs : (at(fromJsonText(outputs), "output") ?? outputs));
   return seen;
 }
 

@@ -30,15 +30,24 @@ export const openLlmetry: Dialect = {
     const operation = span.attributes.get("gen_ai.operation.name");
     if (kind === "tool" || operation === "execute_tool") return readTool(span);
     if (kind !== "agent" && operation !== "invoke_agent") return readGraphStep(span);
-    return readAsGenAi(span, "agent", firstText(span.attributes, ["gen_ai.agent.name", "traceloop.entity.name"]));
+    return readAsGenAi(
+      span,
+      "agent",
+      firstText(span.attributes, ["gen_ai.agent.name", "traceloop.entity.name"]),
+    );
   },
 };
 
 function readTool(span: Span): Observation {
   const { attributes } = span;
   const output = attributes.get("traceloop.entity.output");
-  const given = firstText(attributes, ["gen_ai.tool.name", "traceloop.entity.name"]) ?? span.name.replace(/\.tool$/, "");
-  const seen = readAsGenAi(span, "tool", TOOL_CLASS.test(given) ? (toolMessageIn(output)?.name ?? ANY_NAME) : given);
+  const given =
+    firstText(attributes, ["gen_ai.tool.name", "traceloop.entity.name"]) ?? span.name.replace(/\.tool$/, "");
+  const seen = readAsGenAi(
+    span,
+    "tool",
+    TOOL_CLASS.test(given) ? (toolMessageIn(output)?.name ?? ANY_NAME) : given,
+  );
   const written = attributes.get("traceloop.entity.input");
   const input = fromJsonText(written);
   if (seen.args instanceof Unknown) setToolInput(seen, input === undefined ? written : argumentsIn(input));
@@ -60,7 +69,11 @@ function argumentsIn(input: Json): Json | undefined {
   if ("tool_name" in input) return input.arguments ?? {};
   if ("input_str" in input) return input.inputs ?? input.input_str;
   if (!Array.isArray(input.args)) return input;
-  return input.args.length === 0 ? (input.kwargs ?? {}) : input.args.length === 1 ? input.args[0] : input.args;
+  return input.args.length === 0
+    ? (input.kwargs ?? {})
+    : input.args.length === 1
+      ? input.args[0]
+      : input.args;
 }
 
 /**
@@ -70,10 +83,12 @@ function argumentsIn(input: Json): Json | undefined {
 function readGraphStep(span: Span): Observation {
   const seen = new Observation(span, "other", "");
   const state = span.parentSpanId === "" ? undefined : span.attributes.get("traceloop.entity.input");
-  const messages = typeof state === "string" && state.includes('"tool_call') ? readMessages(state) : undefined;
+  const messages =
+    typeof state === "string" && state.includes('"tool_call') ? readMessages(state) : undefined;
   if (!messages || messages instanceof Unknown) return seen;
   const last = messages.at(-1);
   if (last?.requests.length) setMessages(seen, undefined, [last]);
-  else if (last?.role === "tool") setMessages(seen, messages.slice(messages.findLastIndex(({ role }) => role === "assistant")), undefined);
+  else if (last?.role === "tool")
+    setMessages(seen, messages.slice(messages.findLastIndex(({ role }) => role === "assistant")), undefined);
   return seen;
 }

@@ -27,14 +27,19 @@ export const strands: Dialect = {
 };
 
 function readToolContent({ attributes, events }: Span, seen: Observation): void {
-  const field = (event: string, key: string) => events.find(({ name }) => name === event)?.attributes.get(key);
-  const { input, output } = joinEvents(events.filter(({ name }) => name.endsWith(".details")).map(readMessageEvent));
+  const field = (event: string, key: string) =>
+    events.find(({ name }) => name === event)?.attributes.get(key);
+  const { input, output } = joinEvents(
+    events.filter(({ name }) => name.endsWith(".details")).map(readMessageEvent),
+  );
   const request = input instanceof Unknown ? undefined : input?.[0]?.requests[0];
   const response = output instanceof Unknown ? undefined : output?.[0]?.responses[0];
 
-  if (seen.args instanceof Unknown) seen.args = request?.args ?? argumentsContent(field("gen_ai.tool.message", "content"));
+  if (seen.args instanceof Unknown)
+    seen.args = request?.args ?? argumentsContent(field("gen_ai.tool.message", "content"));
   const written = attributes.get("gen_ai.tool.call.result") ?? field("gen_ai.choice", "message");
   const result = unwrapBlocks(fromJsonText(written)) ?? written ?? response?.result;
   if (result !== undefined) seen.result = Content.of(result);
-  if (attributes.get("gen_ai.tool.status") === "error") markFailed(seen, seen.result instanceof Unknown ? "error" : seen.result.text);
+  if (attributes.get("gen_ai.tool.status") === "error")
+    markFailed(seen, seen.result instanceof Unknown ? "error" : seen.result.text);
 }
