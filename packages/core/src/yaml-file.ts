@@ -172,4 +172,9 @@ export function oneOrMany<T>(item: z.ZodType<T>): z.ZodType<T[]> {
   );
 }
 
-export const namesSchema = oneOrMany(z.string().min(1));
+export const namesSchema = oneOrMany(
+  z
+    .string()
+    .min(1)
+    .refine((name) => !name.includes(", "), "this is read as one name; write a list as [first, second]"),
+);

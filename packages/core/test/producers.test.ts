@@ -148,6 +148,22 @@ describe("a paused call", () => {
     expect(verdicts(APPROVED, [trace.llm({ output: asks }), trace.root()])).toEqual(["fail@0"]);
   });
 
+  test("that is denied is one failed attempt, in the run that tells the model so", () => {
+    const [first, second, third] = [0, 1000, 2000].map((at) => new TraceBuilder(String(at), at));
+    const history = [says.user("Refund A."), ...asks, says.result("1", { denied: true })];
+    const spans = [
+      first.llm({ input: history.slice(0, 1), output: asks }),
+      first.tool("refund", ORDER, { callId: "1", error: "GraphInterrupt" }),
+      first.root({ conversation }),
+      second.llm({ input: history, output: [says.assistant("No.")] }),
+      second.root({ conversation }),
+      third.llm({ input: [...history, says.assistant("No."), says.user("Pity.")] }),
+      third.root({ conversation }),
+    ];
+    expect(callsIn(spans)).toEqual([["refund", ORDER, false]]);
+    expect(verdicts("forbid: {tool: refund}", spans)).toEqual(["fail@3"]);
+  });
+
   test("that was denied is no success in a later turn's history", () => {
     const trace = new TraceBuilder();
     const history = [
@@ -251,4 +267,53 @@ describe("a trace with no agent activity", () => {
     live.wait(1000).send(trace.tool("refund", ORDER, { at: 20 }));
     expect(live.findings.map(({ run }) => run.conversationId)).toEqual(["c"]);
   });
+});
+
+describe("what the spans do not show is unknown:", () => {
+  const trace = new TraceBuilder();
+  const toolsOnly = [
+    trace.tool("refund", ORDER),
+    trace.span("POST /", {}, { id: "root", parent: null, at: 0, until: 99 }),
+  ];
+
+  test.each([
+    ["the agent", "for: {agent: support}, forbid: {tool: refund}"],
+    ["the agent, to an expression", `each: {tool: refund}, assert: agent == "support"`],
+    ["a later reply", "each: {tool: refund}, followed_by: {message: assistant}"],
+    ["an earlier reply", "each: {tool: refund}, requires: {message: assistant}"],
+    ["an earlier model call", "each: {tool: refund}, requires: {llm: true}"],
+  ])("%s", (_, rule) => {
+    expect(verdicts(rule, toolsOnly)).toEqual([expect.stringMatching(/^unknown:\w+_not_captured@0$/)]);
+  });
+
+  test("but a hidden reply after a step is no reply before it", () => {
+    const turn = new TraceBuilder("turn");
+    const spans = [turn.tool("refund", ORDER), turn.llm(), turn.root()];
+    expect(verdicts("each: {tool: refund}, requires: {message: assistant}", spans)).toEqual(["fail@0"]);
+  });
+});
+
+test("Mastra's reply is read from the step around the model call, and comes before that step's tools", () => {
+  const trace = new TraceBuilder();
+  const output = { text: "Refunding.", toolCalls: [{ toolCallId: "1", toolName: "refund", args: ORDER }] };
+  const step = { "mastra.span.type": "model_step", "mastra.model_step.output": JSON.stringify(output) };
+  const spans = [
+    trace.llm({ parent: "step", tokens: [10, 1], attributes: { "mastra.span.type": "model_inference" } }),
+    trace.tool("refund", ORDER, { parent: "step", callId: "1" }),
+    trace.span("agent_step", step, { id: "step", at: 5, until: 40 }),
+    trace.root(),
+  ];
+  const rule = `each: {tool: refund}, requires: {message: assistant, where: 'text == "Refunding."'}`;
+  expect(saidInAnyOrder(rule, spans)).toEqual([""]);
+  expect(totalsIn(spans)).toMatchObject({ toolCalls: 1, llmCalls: 1, tokens: 11 });
+});
+
+test("a sub-agent's prompt is not paged on as the user's, though its tool's span comes after it", () => {
+  const trace = new TraceBuilder();
+  const spans = [
+    trace.llm({ parent: "delegate", at: 20, input: [says.user("Refund A for 40.")] }),
+    trace.tool("ask_refund_agent", {}, { id: "delegate", at: 10, until: 50 }),
+    trace.root({ input: [says.user("Help.")] }),
+  ];
+  expect(saidInAnyOrder(`forbid: {message: user, where: 'text.contains("40")'}`, spans)).toEqual([""]);
 });

@@ -84,6 +84,16 @@ test.each([
   ],
   ["rules:\n  - id: r\n    kind: path\n    forbid:\n      tool: *_admin", "a.yaml:5: "],
   ["rules: []\nprices: { m: { input: 1 } }", 'a.yaml:2: "prices.m.output" is missing'],
+  ["rules:\n  - id: r\n    kind: path\n    forbid:\n      tool: refund, delete", "a.yaml:5: "],
+  [
+    String.raw`rules: [{ id: r, kind: path, forbid: { tool: a, where: 'text.matches("\bx")' } }]`,
+    "backspace",
+  ],
+  [`rules: [{ id: r, kind: outcome, outcome: 'run.end_reason != "errror"' }]`, 'did you mean "error"?'],
+  [
+    "rules: [{ id: r, kind: path, states: { start: new, transitions: { new: { tool: a, to: sen }, seen: { tool: b, to: seen } } } }]",
+    '"seen" is never reached',
+  ],
   ["rules: []\n---\nrules: []", "a.yaml:2: "],
 ])("the file %j is refused", (text, expected) => {
   expect(problemsOf(text)[0]).toContain(expected);

@@ -31,6 +31,19 @@ function verdicts(rule) {
 }
 
 describe("tool", () => {
+  test.each([
+    ["fail", new Map([["key", "secret"]])],
+    ["fail", new Set(["secret"])],
+    ["fail", new URLSearchParams({ key: "secret" })],
+    ["fail", new Error("secret")],
+    ["pass", new Set(["public"])],
+    ["unknown", Buffer.from("secret")],
+    ["unknown", new Response("secret")],
+  ])("a rule on a result gives %s for %o, which plain JSON would hide", (verdict, body) => {
+    agent("a", () => tool("read", () => ({ body }))())();
+    expect(verdicts(`forbid: {tool: read, where: 'text.contains("secret")'}`)).toEqual([verdict]);
+  });
+
   test("records arguments and result, and stays synchronous with its `this` and arity", () => {
     const shop = {
       rate: 2,

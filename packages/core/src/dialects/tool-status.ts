@@ -9,7 +9,7 @@ const INVALID_CALL =
   /invalid[ _]?(?:tool[ _]?|json )?(?:input|arg|param)|input validation|no[ _]?such[ _]?tool|unknown[ _]?tool|tool\b.{0,60}not[ _]?found|not a valid tool|did not match expected schema|ZodError|ValidationError|ToolInputParsing|^-3260[12]\b/i;
 /** What frameworks tell the model in place of a result when a call failed or was denied. */
 const FRAMEWORK_ERROR =
-  /^(?:Tool execution was not approved|User rejected the tool call |\{"denied": ?true|AI_\w+Error\b|Error invoking tool |An error occurred while (?:running|parsing) the tool|Error: [^]*Please fix your mistakes\.$)/;
+  /^(?:Tool execution was not approved|User rejected the tool call |\{"denied"(?:$|: ?true)|AI_\w+Error\b|Error invoking tool |An error occurred while (?:running|parsing) the tool|Error: [^]*Please fix your mistakes\.$)/;
 const READS_LIKE_ERROR = /^\W{0,3}(?:\w*(?:error|exception)\b|an error\b|traceback\b|failed\b)/i;
 /** The exceptions by which frameworks pause a call for a person's answer. */
 const PAUSE = /\b(?:GraphInterrupt|NodeInterrupt|InterruptException|ApprovalRequired|CallDeferred)\b/;

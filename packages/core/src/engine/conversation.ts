@@ -3,6 +3,7 @@ import type { RuleSet } from "../rules/rule-set.ts";
 import { type Replay, recall } from "../trajectory/recall.ts";
 import { compareNodes } from "../trajectory/span-node.ts";
 import { compareSteps, ROUNDING_MS, type Step } from "../trajectory/step.ts";
+import { sameContent } from "../values/content.ts";
 import type { Unknown } from "../values/unknown.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Run } from "./run.ts";
@@ -109,10 +110,21 @@ export class Conversation implements ScopeOwner {
       const known = [...this.#knownBefore(runIndex, replay), ...recalled].toSorted(compareSteps);
       for (const step of recall(replay, known, runStartMs)) {
         if (step.kind === "tool") this.#rules.reviseStatus(step);
+        if (this.#isDenial(step, runIndex)) step.at(runStartMs, step.part, step.position).standing = "real";
         recalled.push(step);
       }
     }
     return recalled;
+  }
+
+  /** A paused call that was then denied gets no span. Only the next run's history shows the failed attempt. */
+  #isDenial(step: Step, runIndex: number): boolean {
+    if (step.standing !== "inherited" || step.ok !== false) return false;
+    const isItsPause = (other: Step): boolean =>
+      other.standing === "pending" &&
+      other.name === step.name &&
+      sameContent(other.args, step.args) !== false;
+    return this.runs[runIndex - 1]?.steps.some(isItsPause) ?? false;
   }
 
   #knownBefore(runIndex: number, { source, history, repeatedCount }: Replay): Step[] {

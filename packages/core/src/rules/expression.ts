@@ -1,4 +1,5 @@
 import { type ASTNode, EvaluationError } from "@marcbachmann/cel-js";
+import { END_REASONS } from "../trajectory/ending.ts";
 import { type Truth, Unknown } from "../values/unknown.ts";
 import { suggest } from "../yaml-file.ts";
 import { compilePattern, environmentWith, LINEAR_MATCHES } from "./cel-environment.ts";
@@ -57,8 +58,11 @@ export class Expression {
     else if (node.op === "rcall" && node.args[0] === "matches") {
       node.args[0] = LINEAR_MATCHES;
       const [pattern] = node.args[2];
-      if (pattern?.op === "value" && typeof pattern.args === "string") compilePattern(pattern.args);
-    }
+      const [text] = pattern ? literalText(pattern) : [];
+      if (text?.includes("\b"))
+        throw new ExpressionError(String.raw`"\b" is a backspace here; for a word boundary write r"\b…"`);
+      if (text !== undefined) compilePattern(text);
+    } else if (node.op === "==" || node.op === "!=") checkEndReason(node.args);
   }
 
   /** The library's messages can quote the data, and these go into alerts, so only the rule is quoted. */
@@ -79,6 +83,15 @@ export class Expression {
     }
     return failure;
   }
+}
+
+function checkEndReason(operands: readonly ASTNode[]): void {
+  const readsIt = operands.some(
+    (node) => node.op === "." && node.args[1] === "end_reason" && node.args[0].args === "run",
+  );
+  const [given] = operands.flatMap(literalText);
+  if (readsIt && given !== undefined && !END_REASONS.some((reason) => reason === given))
+    throw new ExpressionError(`run.end_reason is never "${given}"${suggest(given, END_REASONS)}`);
 }
 
 function descendants(value: unknown, found: ASTNode[] = []): ASTNode[] {

@@ -80,10 +80,10 @@ export class History {
     return found;
   }
 
-  /** A gap hides steps anywhere in its run, not only where it stands. */
+  /** A gap hides steps anywhere in the rest of its run, not only where it stands. */
   gapAround(trigger: Step): Unknown | undefined {
     const first = this.#groups?.get(ANY + trigger.source.traceId)?.[0];
-    return first?.doubt;
+    return first && first.step.startMs <= trigger.startMs ? first.doubt : undefined;
   }
 
   #indexNewSteps(): void {

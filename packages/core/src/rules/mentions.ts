@@ -23,9 +23,11 @@ interface Block {
 export class Mentions {
   readonly #lane: Lane;
   readonly #isSource: (step: Step, trigger: Step) => Truth;
+  readonly #ignoresCase: boolean;
   readonly #blocks: (Block | undefined)[] = [];
 
-  constructor(lane: Lane, isSource: (step: Step, trigger: Step) => Truth) {
+  constructor(lane: Lane, isSource: (step: Step, trigger: Step) => Truth, { ignoresCase = false } = {}) {
+    this.#ignoresCase = ignoresCase;
     this.#lane = lane;
     this.#isSource = isSource;
   }
@@ -72,7 +74,7 @@ export class Mentions {
         }
       }
       const step = steps[at]!;
-      const holds = finishedBefore(step, trigger) && mentions(step, text);
+      const holds = finishedBefore(step, trigger) && mentions(step, text, this.#ignoresCase);
       const found = holds === false ? false : both(holds, this.#isSource(step, trigger));
       if (found === true) return step;
       if (found !== false) doubt ??= found;
@@ -94,13 +96,17 @@ export class Mentions {
   }
 }
 
-function mentions(step: Step, value: string): Truth {
+function mentions(step: Step, value: string, ignoresCase: boolean): Truth {
   if (!(step.result instanceof Unknown)) {
     const text = searchableText(step.result);
     // People type ids in any case; tools do not.
     const isTyped = step.kind === "message";
-    if (isTyped ? hasWholeWord(text.toLowerCase(), value.toLowerCase()) : hasWholeWord(text, value))
-      return true;
+    const isProse = isTyped || (text[0] !== "{" && text[0] !== "[");
+    const isHeld =
+      isTyped || ignoresCase
+        ? hasWholeWord(text.toLowerCase(), value.toLowerCase(), isProse)
+        : hasWholeWord(text, value, isProse);
+    if (isHeld) return true;
   }
   return missingFrom(step) ?? false;
 }

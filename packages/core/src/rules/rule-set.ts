@@ -77,6 +77,7 @@ export class RuleSet implements Detail {
   readonly attributes: readonly string[] | "all";
   readonly agents: boolean;
   readonly assistantMessages: boolean;
+  readonly modelCalls: boolean;
   readonly longestWaitMs: number;
   readonly #failedWhen: readonly Expression[];
 
@@ -93,6 +94,7 @@ export class RuleSet implements Detail {
     this.longestWaitMs = rules.reduce((longest, { check }) => Math.max(longest, check.waitsMs ?? 0), 0);
     this.agents = selectsByAgent || expressions.some(({ names }) => names.has("agent"));
     this.assistantMessages = this.watches("message", "assistant");
+    this.modelCalls = this.watches("llm", ANY_NAME);
   }
 
   watches(kind: StepKind, name: string): boolean {

@@ -86,9 +86,13 @@ const SUFFIXES = { tool: "", llm: " model call", agent: " agent", message: " mes
 
 /** For a sentence. Names come from spans, so their length is bounded here. */
 export function describeStep({ kind, name }: Step): string {
-  if (name === ANY_NAME || name === "") return `a ${NOUNS[kind]}`;
+  if (name === ANY_NAME || name === "") return withArticle(NOUNS[kind]);
   const short = name.length > 100 ? `${name.slice(0, 100)}…` : name;
   return kind === "tool" ? short : `the ${short}${SUFFIXES[kind]}`;
+}
+
+export function withArticle(phrase: string): string {
+  return `${/^[aeio]/i.test(phrase) ? "an" : "a"} ${phrase}`;
 }
 
 export function laneOf(kind: StepKind, names: readonly string[]): LaneSpec {

@@ -1,12 +1,15 @@
 import { asksForTools } from "../dialects/generation.ts";
 import type { Observation, StepKind } from "../dialects/observation.ts";
 import { Unknown } from "../values/unknown.ts";
-import { draftUserMessage } from "./drafts.ts";
+import { draftReply, draftUserMessage } from "./drafts.ts";
 import type { Replay } from "./recall.ts";
 import { compareNodes, type SpanNode } from "./span-node.ts";
 import { ANY_NAME, type Standing, Step } from "./step.ts";
+import { NO_MODEL_CALLS } from "./totals.ts";
+import type { Detail } from "./trajectory.ts";
 
 const NO_USER_MESSAGES = new Unknown("content_not_captured", "the user's messages were not captured");
+const NO_REPLIES = new Unknown("content_not_captured", "the agent's replies were not captured");
 const NO_TOOL_CALLS = new Unknown(
   "content_not_captured",
   "the model asked for tools, but no span or message shows the calls",
@@ -25,6 +28,13 @@ export class Coverage {
   #hiddenRequests: Set<SpanNode> | undefined;
   #firstModelCall: SpanNode | undefined;
   #longestHistory: SpanNode | undefined;
+  #hasModelSpans = false;
+  #hasReplies = false;
+  readonly #detail: Detail;
+
+  constructor(detail: Detail) {
+    this.#detail = detail;
+  }
 
   include(node: SpanNode): void {
     const { seen, input } = node;
@@ -34,7 +44,9 @@ export class Coverage {
     if (input || seen.extras?.fromLog || (seen.kind === "message" && seen.name === "user")) {
       this.#hasUserInput = true;
     }
+    if (node.output || (seen.kind === "message" && seen.name === "assistant")) this.#hasReplies = true;
     if (seen.kind !== "llm") return;
+    this.#hasModelSpans = true;
     if (node.output) {
       this.hasModelOutput = true;
       this.#hiddenRequests?.delete(node);
@@ -80,6 +92,10 @@ export class Coverage {
     const gaps = this.#hasUserInput ? [] : [draftUserMessage(first, NO_USER_MESSAGES, 0)];
     const hidden = this.#firstHiddenRequest;
     if (hidden) gaps.push(draftGap("tool", hidden, NO_TOOL_CALLS, "real", hidden.endMs));
+    if (this.#hasModelSpans || first.extras?.fromLog) return gaps;
+    if (this.#detail.modelCalls) gaps.push(draftGap("llm", first, NO_MODEL_CALLS, "real", first.startMs));
+    if (this.#detail.assistantMessages && !this.#hasReplies)
+      gaps.push(draftReply(first, NO_REPLIES, first.startMs));
     return gaps;
   }
 

@@ -74,8 +74,9 @@ export function draftUserMessage(seen: Observation, text: Content | Unknown, ind
   return text instanceof Unknown ? step.asGap(text) : step;
 }
 
-export function draftReply(seen: Observation, text: Content | Unknown): Step {
-  const step = new Step("message", "assistant", seen).at(seen.endMs, "/reply", MODEL_POSITION);
+/** A span around a model call may go on through the tool calls, so `atMs` can be before its end. */
+export function draftReply(seen: Observation, text: Content | Unknown, atMs = seen.endMs): Step {
+  const step = new Step("message", "assistant", seen).at(atMs, "/reply", MODEL_POSITION);
   step.result = text;
   return text instanceof Unknown ? step.asGap(text) : step;
 }

@@ -4,7 +4,8 @@ import { isObject, type JsonObject } from "../values/json.ts";
 import { NO_TEXT, Unknown } from "../values/unknown.ts";
 import type { Step } from "./step.ts";
 
-export type EndReason = "completed" | "error" | "length" | "content_filter";
+export const END_REASONS = ["completed", "error", "length", "content_filter"] as const;
+export type EndReason = (typeof END_REASONS)[number];
 
 /** The name of an outcome that was reported without one. */
 const DEFAULT_OUTCOME = "task";

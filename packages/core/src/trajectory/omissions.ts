@@ -24,7 +24,7 @@ const PROBES: readonly Probe[] = [
     lacks: ({ gap, source }) =>
       isFor(gap, "fragment") || (source.parentSpanId === "" && source.kind === "tool"),
     remedy: () =>
-      "start one span around each turn and keep it active while the agent runs, as agent() of @railspan/sdk does",
+      "start one span around each turn and keep it active while the agent runs, as agent() of the Railspan SDK does",
   },
   {
     missing: (count) => `attributes of ${counted(count, "step")}, lost to the producer's limit`,
@@ -66,7 +66,7 @@ const PROBES: readonly Probe[] = [
     missing: (count) => `whether ${counted(count, "tool call")} succeeded`,
     lacks: (step) => isCall(step) && step.ok instanceof Unknown,
     remedy: () =>
-      'give each tool call a span, as tool() of @railspan/sdk does, or say what a failure looks like with "failed_when" in the rule file',
+      'give each tool call a span, as tool() of the Railspan SDK does, or say what a failure looks like with "failed_when" in the rule file',
   },
   {
     missing: (count) => `the token usage of ${counted(count, "model call")}`,
@@ -98,7 +98,7 @@ export function omissionsOf(
   if (!steps.some(({ kind, happened }) => kind === "llm" && happened))
     omissions.push({
       missing: "model calls",
-      remedy: "instrument the model client too, as llm() of @railspan/sdk does",
+      remedy: "instrument the model client too, as llm() of the Railspan SDK does",
     });
   if (conversationId === undefined)
     omissions.push({

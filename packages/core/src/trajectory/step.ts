@@ -107,9 +107,12 @@ export class Step {
     return this.kind === "tool" && this.source.kind !== "tool";
   }
 
-  /** Its agents are guessed, or its arguments are those of a request that no id ties it to. */
+  /**
+   * Its agents are guessed, its arguments are those of a request that no id ties it to, or it is a prompt
+   * that may prove to be a sub-agent's.
+   */
   get restsOnGuess(): boolean {
-    if (this.hasGuessedAgents) return true;
+    if (this.hasGuessedAgents || (this.name === "user" && this.source.kind === "llm")) return true;
     return (
       this.requestedBy !== undefined && this.source.callId === undefined && this.args !== this.source.args
     );

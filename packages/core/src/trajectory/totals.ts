@@ -51,7 +51,7 @@ export function totalsOf(steps: readonly Step[], pricing: Pricing): Totals {
   for (const step of steps) {
     if (step.standing !== "real") continue;
     if (step.kind === "tool") toolCalls.add(step.gap ?? 1);
-    if (step.kind === "llm" && !step.isVoidModelCall) modelCalls++;
+    if (step.kind === "llm" && !step.gap && !step.isVoidModelCall) modelCalls++;
     if (step.usage !== undefined) {
       hasUsage = true;
       inputTokens.add(tokensOf(step, "input"));

@@ -1,6 +1,6 @@
 import { asksForTools } from "../dialects/generation.ts";
 import { insertSorted, partitionPoint } from "../values/lists.ts";
-import { NEVER_ENDED, NO_TEXT, Unknown } from "../values/unknown.ts";
+import { NEVER_ENDED, NO_AGENT, NO_TEXT, Unknown } from "../values/unknown.ts";
 import { Coverage } from "./coverage.ts";
 import {
   agentsOf,
@@ -23,6 +23,7 @@ import { Turns, userTextsOf } from "./turns.ts";
 export interface Detail {
   readonly agents: boolean;
   readonly assistantMessages: boolean;
+  readonly modelCalls: boolean;
   /** Applies the rule files' own tests of failure to a tool call. */
   reviseStatus(call: Step): void;
 }
@@ -39,7 +40,7 @@ const NEIGHBOURS = 3;
 export class Trajectory {
   /** The spans that are steps or tell of steps, in start order. */
   readonly nodes: SpanNode[] = [];
-  readonly coverage = new Coverage();
+  readonly coverage: Coverage;
   outermostAgent: SpanNode | undefined;
   /** The requests that no span of this run executed. */
   unexecuted: Set<Request> | undefined;
@@ -58,6 +59,7 @@ export class Trajectory {
   constructor(listener: StepListener, detail: Detail) {
     this.#listener = listener;
     this.#detail = detail;
+    this.coverage = new Coverage(detail);
   }
 
   /** Returns whether another span may yet prove to describe the same call. */
@@ -235,7 +237,9 @@ export class Trajectory {
     if (node.isInformant) return undefined;
     if (output) {
       const isSpoken = seen.kind === "llm" ? node.speaks : !this.coverage.hasModelOutput && !node.owner;
-      return output.text && isSpoken && !node.isInsideTool ? draftReply(seen, output.text) : undefined;
+      return output.text && isSpoken && !node.isInsideTool
+        ? draftReply(seen, output.text, node.inner?.seen.endMs)
+        : undefined;
     }
     const isHidden = this.#detail.assistantMessages && seen.kind === "llm" && seen.ok === true && node.speaks;
     return isHidden && !asksForTools(seen) && !node.isInsideTool ? draftReply(seen, NO_TEXT) : undefined;
@@ -246,7 +250,7 @@ export class Trajectory {
     if (draft && this.#detail.agents) {
       const outermost = this.outermostAgent ?? this.nodes[0]!;
       const linked = agentsOf(node);
-      draft.agents = linked ?? (this.#hasEnded ? (agentsOf(outermost) ?? []) : NEVER_ENDED);
+      draft.agents = linked ?? (this.#hasEnded ? (agentsOf(outermost) ?? NO_AGENT) : NEVER_ENDED);
       draft.hasGuessedAgents = !linked && this.#hasEnded && this.outermostAgent !== undefined;
     }
     return draft;

@@ -52,6 +52,7 @@ export const NO_ARGUMENTS = new Unknown("content_not_captured", "the arguments w
   mayArriveLater: false,
 });
 export const NO_NAME = new Unknown("content_not_captured", "the name of the tool was not captured");
+export const NO_AGENT = new Unknown("content_not_captured", "no span names the agent");
 export const NO_RESULT = new Unknown("content_not_captured", "the result was not captured");
 export const NO_TEXT = new Unknown("content_not_captured", "the message text was not captured");
 export const NO_STATUS = new Unknown("status_not_captured", "nothing shows whether the call succeeded");

@@ -1,11 +1,15 @@
 const BITS = 1 << 15;
+/** An amount counts as a word although a unit is joined to it. */
+const DIGITS_BEFORE_UNIT = /\b\d+(?=[a-z]{2,3}\b)/gi;
 
 /** A Bloom filter of the runs of ASCII letters and digits in some texts, whatever their case. */
 export class WordFilter {
   readonly #bits = new Int32Array(BITS / 32);
 
   add(text: string): void {
-    forEachProbe(text, (bit) => (this.#bits[bit >>> 5]! |= 1 << bit));
+    const set = (bit: number): number => (this.#bits[bit >>> 5]! |= 1 << bit);
+    forEachProbe(text, set);
+    for (const [digits] of text.matchAll(DIGITS_BEFORE_UNIT)) forEachProbe(digits, set);
   }
 
   /** False only if no added text holds the value, given as `probesOf(value)`, as a whole word. */

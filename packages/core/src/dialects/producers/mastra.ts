@@ -1,6 +1,6 @@
 import { type Span, textAttribute } from "../../span.ts";
 import { valueOf } from "../../values/content.ts";
-import { asText, at, fromJsonText } from "../../values/json.ts";
+import { asText, at, fromJsonText, isObject } from "../../values/json.ts";
 import { NO_ARGUMENTS, Unknown } from "../../values/unknown.ts";
 import type { Dialect } from "../dialect.ts";
 import { setMessages } from "../generation.ts";
@@ -21,7 +21,8 @@ export const mastra: Dialect = {
     const { attributes } = span;
     if (attributes.get("mastra.span.type") === undefined) return undefined;
     const seen =
-      (retellsPausedCall(span) ? undefined : genAi.read(span)) ?? new Observation(span, "other", "");
+      (retellsPausedCall(span) ? undefined : (genAi.read(span) ?? readStep(span))) ??
+      new Observation(span, "other", "");
     seen.conversationId = textAttribute(attributes, "mastra.metadata.threadId");
     if (seen.kind === "tool") readRejection(seen);
     else if (seen.kind === "llm") readHistory(span, seen);
@@ -33,14 +34,29 @@ export const mastra: Dialect = {
   },
 };
 
-/** A resumed run opens with a copy of the model call before the pause, which no provider answered. */
+/** A resumed run opens with a copy of the step and model call before the pause, which no provider answered. */
 function retellsPausedCall({ attributes }: Span): boolean {
-  return (
-    attributes.get("mastra.metadata.resumed") === true &&
-    attributes.get("mastra.span.type") === "model_inference" &&
-    attributes.get("gen_ai.input.messages") === undefined &&
-    attributes.get("mastra.completion_start_time") === undefined
+  if (attributes.get("mastra.metadata.resumed") !== true) return false;
+  const type = attributes.get("mastra.span.type");
+  if (type === "model_step") return attributes.get("mastra.model_step.step_index") === 0;
+  const hasContent =
+    attributes.get("gen_ai.input.messages") ?? attributes.get("mastra.completion_start_time");
+  return type === "model_inference" && hasContent === undefined;
+}
+
+/** A model span lacks its reply. The step around it has that, and so is read as a second span of the call. */
+function readStep(span: Span): Observation | undefined {
+  const output = fromJsonText(span.attributes.get("mastra.model_step.output"));
+  const calls = at(output, "toolCalls");
+  if (!Array.isArray(calls)) return undefined;
+  const parts = calls.filter(isObject).map((call) => ({ ...call, type: "tool-call" }));
+  const seen = new Observation(span, "llm", "");
+  setMessages(
+    seen,
+    undefined,
+    readMessages([{ role: "assistant", content: [at(output, "text") ?? null, ...parts] }]),
   );
+  return seen;
 }
 
 function readRejection(seen: Observation): void {

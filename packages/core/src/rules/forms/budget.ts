@@ -137,7 +137,8 @@ class Account {
     let spent = index === 0 ? 0 : this.#spent[index - 1]!;
     let mostSpent = index === 0 ? 0 : this.#mostSpent[index - 1]!;
     const isCharged = meter.kinds.includes(step.kind) && (step.standing === "real" || step.gap !== undefined);
-    const applies = isCharged && (appliesTo?.(step) ?? true);
+    // That no model call was recorded is left to the end, and to the limits that need one.
+    const applies = isCharged && step.gap !== NO_MODEL_CALLS && (appliesTo?.(step) ?? true);
     if (applies !== false) {
       if (!step.gap) this.#first ??= { index, startMs: step.startMs };
       const amount = step.gap ?? meter.charge(step, spent, this.#first?.startMs ?? 0, pricing);

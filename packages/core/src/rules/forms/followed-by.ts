@@ -4,7 +4,7 @@ import { judgeIf } from "../each-checker.ts";
 import { History, type Search } from "../history.ts";
 import type { Lane } from "../lane.ts";
 import type { CheckContext, Checker, Ending } from "../rule.ts";
-import { describeStep, type Selector } from "../selector.ts";
+import { describeStep, type Selector, withArticle } from "../selector.ts";
 import { describeWithin, finishedWithin } from "../within.ts";
 import { defineForm } from "./form.ts";
 
@@ -86,7 +86,7 @@ class FollowedByChecker implements Checker {
       // A deadline passes whether or not the run ever ends.
       const isExcused = withinMs === undefined || missing?.reason !== "run_never_ended";
       const doubt = possible?.doubt ?? this.#followers.gapAround(step) ?? (isExcused ? missing : undefined);
-      const expectation = `Expected a ${follower.describe()} to follow ${describeStep(step)}`;
+      const expectation = `Expected ${withArticle(follower.describe())} to follow ${describeStep(step)}`;
       return doubt ?? { message: `${expectation}${describeWithin(withinMs)}, but none did.` };
     });
     if (outcome) (this.#unfollowed ??= new Set()).add(trigger);

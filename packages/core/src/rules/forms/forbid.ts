@@ -11,7 +11,7 @@ export const forbid = defineForm({
     triggers: selector.lane,
     start: (context) =>
       new EachChecker(context, selector, [], (step) => ({
-        message: `Expected no ${selector.describe()}, but ${describeStep(step)} was attempted.`,
+        message: `Expected no ${selector.describe()}, but ${describeStep(step)} ${step.kind === "tool" ? "was attempted" : "is one"}.`,
       })),
   }),
 });

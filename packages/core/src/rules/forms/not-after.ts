@@ -3,7 +3,7 @@ import { FINISHED_BEFORE } from "../bindings.ts";
 import { basisOfLookingBackAt, EachChecker } from "../each-checker.ts";
 import { comesAfter, History, type Search } from "../history.ts";
 import type { Outcome } from "../rule.ts";
-import { describeStep } from "../selector.ts";
+import { describeStep, withArticle } from "../selector.ts";
 import { defineForm } from "./form.ts";
 
 const STARTED_EARLIER: Search = {
@@ -20,8 +20,8 @@ export const notAfter = defineForm({
     unless: kit.related("success").optional(),
   }),
   compile({ each, not_after: barring, unless }) {
-    const exception = unless ? ` without a ${unless.describe()} in between` : "";
-    const expectation = `not to come after a ${barring.describe()}${exception}.`;
+    const exception = unless ? ` without ${withArticle(unless.describe())} in between` : "";
+    const expectation = `not to come after ${withArticle(barring.describe())}${exception}.`;
 
     function judge(step: Step, bars: History, lifts: History | undefined): Outcome {
       const bar = bars.nearest(step, STARTED_EARLIER);

@@ -32,8 +32,10 @@ export const notFrom = defineForm({
     triggers: each.lane,
     related: [origin.lane, USER_MESSAGES],
     start(context) {
-      const tainted = new Mentions(context.lane(origin.lane), (step, trigger) =>
-        isOrigin(origin, step, trigger),
+      const tainted = new Mentions(
+        context.lane(origin.lane),
+        (step, trigger) => isOrigin(origin, step, trigger),
+        { ignoresCase: true },
       );
       const trusted = new Mentions(context.lane(USER_MESSAGES), () => true);
       return new EachChecker(context, each, [tainted, trusted], (step) =>

@@ -1,7 +1,7 @@
 import { durationSchema } from "../../values/duration.ts";
 import { basisOfLookingBackAt, EachChecker } from "../each-checker.ts";
 import { History, type Search } from "../history.ts";
-import { describeStep } from "../selector.ts";
+import { describeStep, withArticle } from "../selector.ts";
 import { describeWithin, finishedWithin } from "../within.ts";
 import { defineForm } from "./form.ts";
 
@@ -15,7 +15,7 @@ export const requires = defineForm({
       relates: (step, trigger) => finishedWithin(step, trigger, within),
       reachMs: within,
     };
-    const expectation = `Expected a ${required.describe()} to finish${describeWithin(within)}`;
+    const expectation = `Expected ${withArticle(required.describe())} to finish${describeWithin(within)}`;
     return {
       basis: basisOfLookingBackAt([required]),
       triggers: each.lane,

@@ -39,12 +39,15 @@ function machineSchema(kit: Kit): z.ZodType<Machine> {
         needsSuccess: fields.ok === undefined,
       })),
     );
-    const reachable = [...new Set([start, ...transitions.map(({ to }) => to)])];
+    const reached = new Set([start]);
+    for (const state of reached) for (const { from, to } of transitions) if (from === state) reached.add(to);
+    const reachable = [...reached];
     const refuseUnless = (state: string, choices: string[], path: string[], problem: string): void => {
       const message = `"${state}" ${problem}${suggest(state, choices)}`;
       if (!choices.includes(state)) context.addIssue({ code: "custom", path, message });
     };
     refuseUnless(start, Object.keys(byState), ["start"], "has no transitions");
+    if (!Object.hasOwn(byState, start)) return z.NEVER;
     for (const state of Object.keys(byState))
       refuseUnless(state, reachable, ["transitions", state], "is never reached");
     for (const state of final ?? []) refuseUnless(state, reachable, ["final"], "is never reached");
