@@ -1,5 +1,4 @@
-export { parseAddress, StartupError } from "./address.ts";
+export { parseAddress } from "./address.ts";
 export { type Collector, startCollector } from "./collector.ts";
 export { createLog } from "./log.ts";
 export { startPreview } from "./preview.ts";
-export { tuneGarbageCollector } from "./runtime.ts";

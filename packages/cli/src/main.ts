@@ -1,9 +1,7 @@
 import { readFileSync } from "node:fs";
-import { InvalidFileError } from "@railspan/core";
-import { UnreadableFileError } from "@railspan/otlp";
 import { Command, CommanderError, Option } from "commander";
 import type { CheckOptions } from "./check/check.ts";
-import { EXIT, UsageError } from "./exit.ts";
+import { EXIT, exitWith } from "./exit.ts";
 import type { InspectOptions } from "./inspect/inspect.ts";
 import type { ServeOptions } from "./serve.ts";
 
@@ -68,7 +66,9 @@ function createProgram(): Command {
       "after",
       "\nOTEL_EXPORTER_OTLP_ENDPOINT and its companions pick a backend. Without one, nothing is exported.",
     )
-    .action(async (options: ServeOptions) => (await import("./serve.ts")).serve(options));
+    .action(async (options: ServeOptions) => {
+      process.exitCode = await (await import("./serve.ts")).serve(options);
+    });
   return program;
 }
 
@@ -80,13 +80,8 @@ export async function main(argv: readonly string[]): Promise<void> {
   try {
     await createProgram().parseAsync(argv);
   } catch (error) {
-    // Whatever went wrong, the exit code must not read as "a run failed".
-    process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? EXIT.passed : EXIT.badInput;
-    if (error instanceof CommanderError) return;
-    const isExpected =
-      error instanceof UsageError ||
-      error instanceof InvalidFileError ||
-      error instanceof UnreadableFileError;
-    console.error(isExpected ? error.message : error);
+    if (error instanceof CommanderError)
+      process.exitCode = error.exitCode === 0 ? EXIT.passed : EXIT.badInput;
+    else exitWith(error);
   }
 }

@@ -1,7 +1,6 @@
-import { createLog, parseAddress, startCollector, tuneGarbageCollector } from "@railspan/collector";
-import { untilStopped } from "./listening.ts";
-import { loadConfig } from "./load-config.ts";
-import { loadRules } from "./load-rules.ts";
+import { once } from "node:events";
+import { startCollectorThread } from "@railspan/collector/runtime";
+import { stopSignal } from "./exit.ts";
 
 export interface ServeOptions {
   readonly rules: readonly string[];
@@ -13,23 +12,11 @@ export interface ServeOptions {
   readonly logLevel: string;
 }
 
-export async function serve(options: ServeOptions): Promise<void> {
-  tuneGarbageCollector();
-  const rules = await loadRules(options.rules);
-  const config = await loadConfig(options.config);
-  const log = createLog(options.logLevel);
-  if (options.data !== undefined)
-    log.warn("--data is not used: state is kept in memory and does not survive a restart");
-  const collector = await untilStopped(() => {
-    const addresses = {
-      http: parseAddress(options.http),
-      grpc: parseAddress(options.grpc),
-      admin: parseAddress(options.admin),
-    };
-    return startCollector({ rules, config, addresses, log });
-  });
-  log.info("stopping");
-  await collector.close();
-  // An exporter that is still retrying a dead backend would keep the process alive.
-  setTimeout(() => process.exit(), 500).unref();
+/** Runs the collector until it is stopped, and returns the exit code. */
+export async function serve(options: ServeOptions): Promise<number> {
+  const thread = startCollectorThread(new URL("serve-thread.js", import.meta.url), options);
+  // oxlint-disable-next-line unicorn/require-post-message-target-origin -- a thread is no window
+  void stopSignal().then(() => thread.postMessage("stop"));
+  const [code] = await once(thread, "exit");
+  return Number(code);
 }

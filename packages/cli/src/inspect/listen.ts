@@ -2,7 +2,7 @@ import { parseAddress, startPreview } from "@railspan/collector";
 import type { Config } from "@railspan/collector/config";
 import type { RuleSet } from "@railspan/core";
 import { plain } from "../check/format.ts";
-import { untilStopped } from "../listening.ts";
+import { stopSignal } from "../exit.ts";
 import { NO_RUN_ADVICE, type RunPrinter } from "./run-printer.ts";
 
 export interface ListenOptions {
@@ -16,19 +16,18 @@ export async function listen(
   config: Config,
   printer: RunPrinter,
 ): Promise<void> {
-  const preview = await untilStopped(async () => {
-    const started = await startPreview({
-      rules,
-      config,
-      addresses: { http: parseAddress(options.http), grpc: parseAddress(options.grpc) },
-      onRun: (report) => process.stdout.write(printer.describe(report)),
-      onNoRun: () => console.error(`Spans arrived, but none of a tool, model or agent.\n${NO_RUN_ADVICE}`),
-      onProblem: (message) => console.error(`A request was not taken whole: ${plain(message)}`),
-    });
-    console.error(
-      `Listening on ${started.http} (HTTP) and ${started.grpc} (gRPC). A run shows once it has been quiet for ${config.settleMs / 1000} s.`,
-    );
-    return started;
+  const stopped = stopSignal();
+  const preview = await startPreview({
+    rules,
+    config,
+    addresses: { http: parseAddress(options.http), grpc: parseAddress(options.grpc) },
+    onRun: (report) => process.stdout.write(printer.describe(report)),
+    onNoRun: () => console.error(`Spans arrived, but none of a tool, model or agent.\n${NO_RUN_ADVICE}`),
+    onProblem: (message) => console.error(`A request was not taken whole: ${plain(message)}`),
   });
+  console.error(
+    `Listening on ${preview.http} (HTTP) and ${preview.grpc} (gRPC). A run shows once it has been quiet for ${config.settleMs / 1000} s.`,
+  );
+  await stopped;
   await preview.close();
 }
