@@ -3,6 +3,8 @@ import type { Json } from "./values/json.ts";
 /** Read on demand, so that a decoder need not materialise what no dialect asks for. */
 export interface Attributes {
   readonly size: number;
+  /** Lists that share this object have the same keys. */
+  readonly layout?: object;
   get(key: string): Json | undefined;
   keys(): Iterable<string>;
 }

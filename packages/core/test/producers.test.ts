@@ -317,3 +317,15 @@ test("a sub-agent's prompt is not paged on as the user's, though its tool's span
   ];
   expect(saidInAnyOrder(`forbid: {message: user, where: 'text.contains("40")'}`, spans)).toEqual([""]);
 });
+
+test("without arguments, a call of another tool is still no repeat of a failed one", () => {
+  const trace = new TraceBuilder();
+  const spans = [
+    trace.tool("refund", undefined, { error: "down" }),
+    trace.tool("lookup"),
+    trace.tool("refund"),
+    trace.root(),
+  ];
+  const rule = "each: {tool: true}, not_after: {tool: true, ok: false, same: [name, args]}";
+  expect(verdicts(rule, spans)).toEqual(["unknown:content_not_captured@2"]);
+});

@@ -10,48 +10,12 @@ import {
 import { Content } from "../values/content.ts";
 import { type AttributeNames, ownConversationId, withConventionalNames } from "./attribute-names.ts";
 import type { Dialect } from "./dialect.ts";
+import { candidatesFor } from "./dialects.ts";
 import { readFailure, withPauseRead } from "./failure.ts";
 import { readMessageEvent } from "./messages/events.ts";
 import { Observation } from "./observation.ts";
-import { anyAgent } from "./producers/any-agent.ts";
-import { genAi } from "./producers/genai.ts";
-import { googleAdk } from "./producers/google-adk.ts";
-import { langSmith } from "./producers/langsmith.ts";
-import { mastra } from "./producers/mastra.ts";
-import { mcp } from "./producers/mcp.ts";
-import { monocle } from "./producers/monocle.ts";
-import { openInference } from "./producers/openinference.ts";
-import { OPENLLMETRY_CONVERSATION_KEYS, openLlmetry } from "./producers/openllmetry.ts";
-import { pydanticAi } from "./producers/pydantic-ai.ts";
-import { applyTruncationMarks, OUTCOME_EVENT, railspan } from "./producers/railspan.ts";
-import { strands } from "./producers/strands.ts";
-import { VERCEL_CONVERSATION_KEYS, vercelAi } from "./producers/vercel-ai.ts";
+import { applyTruncationMarks, OUTCOME_EVENT } from "./producers/railspan.ts";
 import { plainResult } from "./tool-status.ts";
-
-/** The first to know a span reads it. Most build on the GenAI conventions, so those come last. */
-const DIALECTS: readonly Dialect[] = [
-  vercelAi,
-  googleAdk,
-  openInference,
-  langSmith,
-  openLlmetry,
-  mastra,
-  strands,
-  pydanticAi,
-  monocle,
-  anyAgent,
-  mcp,
-  railspan,
-  genAi,
-];
-
-/** Producers put these on spans that are otherwise plain GenAI. */
-const CONVERSATION_KEYS = [
-  "gen_ai.conversation.id",
-  "session.id",
-  ...VERCEL_CONVERSATION_KEYS,
-  ...OPENLLMETRY_CONVERSATION_KEYS,
-];
 
 /** What rules and outputs need of a span beyond its standard facts. Nothing else is kept. */
 export interface Interests {
@@ -81,8 +45,8 @@ function observeLogRecord(record: Span): Observation {
   return new Observation(record, "other", "").note({ logged: readMessageEvent(record) });
 }
 
-function readByDialect(span: Span): Observation {
-  for (const dialect of DIALECTS) {
+function readByDialect(span: Span, dialects: readonly Dialect[]): Observation {
+  for (const dialect of dialects) {
     const seen = dialect.read(span);
     if (!seen) continue;
     seen.dialect = dialect;
@@ -95,11 +59,12 @@ function observe(written: Span, interests: Interests): Observation {
   const { attributeNames } = interests;
   const span = attributeNames.size === 0 ? written : withConventionalNames(written, attributeNames);
   const { attributes } = span;
-  const seen = readByDialect(span);
+  const { dialects, conversationKeys } = candidatesFor(attributes);
+  const seen = readByDialect(span, dialects);
   seen.conversationId =
     ownConversationId(written, attributeNames) ??
     seen.conversationId ??
-    firstText(attributes, CONVERSATION_KEYS);
+    firstText(attributes, conversationKeys);
   if (span.hasRemoteParent) seen.note({ hasRemoteParent: true });
   if (interests.slices.length > 0)
     seen.note({ slices: interests.slices.map((key) => sliceValue(span, key)) });

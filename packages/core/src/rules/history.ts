@@ -1,4 +1,4 @@
-import { compareSteps, ROUNDING_MS, type Step } from "../trajectory/step.ts";
+import { ANY_NAME, compareSteps, ROUNDING_MS, type Step } from "../trajectory/step.ts";
 import { partitionPoint } from "../values/lists.ts";
 import { both, type Truth, Unknown } from "../values/unknown.ts";
 import { MissingKey } from "./expression.ts";
@@ -42,9 +42,12 @@ export class History {
   readonly #selector: Selector;
   readonly #lane: Lane;
   #groups: Groups<Match> | undefined;
+  /** Of the steps indexed so far, if `same` has the name. */
+  #names: Set<string> | undefined;
   #indexedCount = 0;
   #longestMs = 0;
   #hasReplayed = false;
+  #hasDoubtful = false;
 
   constructor(selector: Selector, context: CheckContext) {
     this.#selector = selector;
@@ -60,7 +63,7 @@ export class History {
   nearest(trigger: Step, search: Search): Nearest {
     this.#indexNewSteps();
     const groups = this.#groups;
-    if (!groups?.size) return NOTHING;
+    if (!groups?.size || !this.#mayHaveNamesake(trigger)) return NOTHING;
     const key = keyOf(trigger, this.#selector.triggerPaths);
     const found: { sure: Match | undefined; possible: Match | undefined } = {
       sure: undefined,
@@ -70,8 +73,10 @@ export class History {
       this.#scan(groups.get(ANY), trigger, search, found, key);
     } else {
       this.#scan(groups.get(key), trigger, search, found);
-      this.#scan(groups.get(DOUBTFUL + key), trigger, search, found);
-      this.#scan(groups.get(DOUBTFUL + ANY), trigger, search, found);
+      if (this.#hasDoubtful) {
+        this.#scan(groups.get(DOUBTFUL + key), trigger, search, found);
+        this.#scan(groups.get(DOUBTFUL + ANY), trigger, search, found);
+      }
     }
     // A scan stops at its reach, but a replayed step has no time that could put it out of reach.
     if (this.#hasReplayed && search.reachMs !== undefined && !found.sure && !found.possible) {
@@ -82,8 +87,14 @@ export class History {
 
   /** A gap hides steps anywhere in the rest of its run, not only where it stands. */
   gapAround(trigger: Step): Unknown | undefined {
+    if (!this.#hasDoubtful) return undefined;
     const first = this.#groups?.get(ANY + trigger.source.traceId)?.[0];
     return first && first.step.startMs <= trigger.startMs ? first.doubt : undefined;
+  }
+
+  /** Spares parsing the arguments of a call whose name alone rules out every match. */
+  #mayHaveNamesake({ name }: Step): boolean {
+    return !this.#names || name === ANY_NAME || this.#names.has(name) || this.#names.has(ANY_NAME);
   }
 
   #indexNewSteps(): void {
@@ -99,6 +110,8 @@ export class History {
       const doubt = both(matches, key instanceof Unknown ? key : true);
       const match = { step, index, doubt: doubt instanceof Unknown ? doubt : undefined };
       this.#groups ??= new Groups();
+      if (match.doubt) this.#hasDoubtful = true;
+      if (this.#selector.needsSameName) (this.#names ??= new Set()).add(step.name);
       if (key instanceof Unknown) this.#groups.add(DOUBTFUL + ANY, match);
       else this.#groups.add(match.doubt ? DOUBTFUL + key : key, match);
       if (key !== "") this.#groups.add(ANY, match);

@@ -26,6 +26,7 @@ export class Selector {
   readonly lane: LaneSpec;
   readonly ownPaths: readonly Expression[];
   readonly triggerPaths: readonly Expression[];
+  readonly needsSameName: boolean;
   readonly #spec: SelectorSpec;
   readonly #ownWhere: Expression | undefined;
   readonly #triggerWhere: Expression | undefined;
@@ -36,6 +37,7 @@ export class Selector {
     this.lane = laneOf(spec.kind, spec.names);
     this.ownPaths = spec.same?.map(([own]) => own) ?? [];
     this.triggerPaths = spec.same?.map(([, trigger]) => trigger) ?? [];
+    this.needsSameName = spec.same?.some((pair) => pair.every(({ source }) => source === "name")) ?? false;
     if (spec.where?.names.has("trigger")) this.#triggerWhere = spec.where;
     else this.#ownWhere = spec.where;
   }
@@ -53,6 +55,8 @@ export class Selector {
   }
 
   matchesFor(step: Step, trigger: Step): Truth {
+    const areNamed = step.name !== ANY_NAME && trigger.name !== ANY_NAME;
+    if (this.needsSameName && areNamed && step.name !== trigger.name) return false;
     if (!this.#triggerWhere || step.gap) return true;
     const view = new StepView(step);
     view.trigger = new StepView(trigger);

@@ -7,6 +7,7 @@ export interface JsonObject {
 }
 
 export const MAX_JSON_DEPTH = 100;
+const FEW_KEYS = 16;
 
 /** The first is several times faster, and nearly always enough. */
 const LONG_DIGITS = /\d\d\d\d\d\d\d\d\d\d\d\d\d\d\d\d/;
@@ -101,7 +102,15 @@ export function equalityKey(value: unknown): string {
 
 function sortedKeysOf(value: object): string[] {
   const keys = Object.keys(value);
-  return keys.every((key, index) => index === 0 || keys[index - 1]! < key) ? keys : keys.toSorted();
+  if (keys.length > FEW_KEYS) return keys.toSorted();
+  // The built-in sort sets up a kilobyte of working space, however short the list.
+  for (let next = 1; next < keys.length; next++) {
+    const key = keys[next]!;
+    let index = next;
+    for (; index > 0 && keys[index - 1]! > key; index--) keys[index] = keys[index - 1]!;
+    keys[index] = key;
+  }
+  return keys;
 }
 
 /** The same test as comparing equality keys, but it stops at the first difference. */

@@ -1,5 +1,6 @@
 import { type Attributes, type Json, MAX_JSON_DEPTH } from "@railspan/core";
 import { messageOf, toInteger, type Warnings } from "../decoded.ts";
+import { Layout } from "./layout.ts";
 import { delimited, fixed64, varint, type Wire } from "./wire.ts";
 
 const KEY = delimited(1);
@@ -78,20 +79,14 @@ export class WireAttributes implements Attributes {
   readonly #table: AttributeTable;
   readonly #from: number;
   readonly #to: number;
-  // Dialects mostly ask for keys that a span lacks. A bit for each length and initial answers that.
-  #lengths = 0;
-  #initials = 0;
+  readonly layout: Layout;
 
   /** The table's entries from `from` to its present end. */
   constructor(table: AttributeTable, from: number) {
     this.#table = table;
     this.#from = from;
     this.#to = table.count;
-    for (let index = from; index < this.#to; index++) {
-      const key = table.keys[index]!;
-      this.#lengths |= 1 << key.length;
-      this.#initials |= 1 << key.charCodeAt(0);
-    }
+    this.layout = Layout.of(table.keys, from, this.#to);
   }
 
   get size(): number {
@@ -99,9 +94,7 @@ export class WireAttributes implements Attributes {
   }
 
   get(key: string): Json | undefined {
-    return (this.#lengths >>> key.length) & (this.#initials >>> key.charCodeAt(0)) & 1
-      ? this.#find(key)
-      : undefined;
+    return this.layout.mayHave(key) ? this.#find(key) : undefined;
   }
 
   #find(key: string): Json | undefined {

@@ -8,6 +8,7 @@ import { genAi, readAsGenAi } from "./genai.ts";
 /** any-agent's model spans, whose reply is in `gen_ai.output`. Its other spans read as plain GenAI. */
 export const anyAgent: Dialect = {
   name: "any-agent",
+  prefixes: ["gen_ai.output"],
   advice: {
     content: "keep any-agent's default callbacks, which record content",
     conversation: genAi.advice.conversation,

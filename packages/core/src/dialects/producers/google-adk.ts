@@ -13,6 +13,7 @@ import { readAsGenAi } from "./genai.ts";
 /** Google's Agent Development Kit. A tool that returns a map with `error` has failed. */
 export const googleAdk: Dialect = {
   name: "Google ADK",
+  prefixes: ["gcp.vertex.agent."],
   advice: {
     content: "unset ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS=false",
     conversation: "run each turn in the same session",

@@ -14,6 +14,7 @@ const CONVERSATION_KEYS = ["thread_id", "session_id", "conversation_id"].map(
 /** LangSmith's OpenTelemetry export, which puts each run's inputs and outputs in the old prompt attributes. */
 export const langSmith: Dialect = {
   name: "LangSmith",
+  prefixes: ["langsmith."],
   advice: {
     content: "unset LANGSMITH_HIDE_INPUTS and LANGSMITH_HIDE_OUTPUTS",
     conversation: "pass a thread_id in the config of each turn",

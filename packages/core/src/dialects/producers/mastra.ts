@@ -13,6 +13,7 @@ import { genAi } from "./genai.ts";
 /** Mastra: the GenAI conventions, with a rejected call reported in its result. */
 export const mastra: Dialect = {
   name: "Mastra",
+  prefixes: ["mastra."],
   advice: {
     content: "leave hideInput and hideOutput off in tracingOptions",
     conversation: "pass memory: { thread, resource } on each turn",

@@ -6,6 +6,7 @@ import { genAi, readAsGenAi } from "./genai.ts";
 /** The OpenTelemetry conventions for MCP. Client and server spans of a call nest, and so become one step. */
 export const mcp: Dialect = {
   name: "MCP",
+  prefixes: ["mcp."],
   advice: {
     content:
       "have the instrumentation record gen_ai.tool.call.arguments and gen_ai.tool.call.result, which are opt-in",

@@ -13,6 +13,7 @@ const NOTHING: Attributes = new Map();
 /** Monocle: `span.type` gives the kind, entities the names, and span events the content. */
 export const monocle: Dialect = {
   name: "Monocle",
+  prefixes: ["span.type"],
   advice: {
     content: "keep span events: Monocle records content there",
     conversation: 'wrap each turn in monocle_trace_scope("agentic.session", id)',

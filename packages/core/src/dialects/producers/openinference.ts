@@ -25,6 +25,7 @@ const USAGE_KEYS: UsageKeys = {
 
 export const openInference: Dialect = {
   name: "OpenInference",
+  prefixes: ["openinference.", "llm."],
   advice: {
     content: "unset OPENINFERENCE_HIDE_INPUTS and OPENINFERENCE_HIDE_OUTPUTS",
     conversation:

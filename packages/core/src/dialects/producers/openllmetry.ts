@@ -20,6 +20,7 @@ const TOOL_CLASS = /^(?:Dynamic)?(?:Structured)?Tool$/;
 /** OpenLLMetry's own spans. Its model spans follow the GenAI conventions. */
 export const openLlmetry: Dialect = {
   name: "OpenLLMetry",
+  prefixes: ["traceloop."],
   advice: {
     content: "unset TRACELOOP_TRACE_CONTENT=false",
     conversation: "wrap each turn in withConversation and withWorkflow",

@@ -17,6 +17,7 @@ const TOTALS: UsageKeys = {
 /** Pydantic AI's agent and tool spans, under their older names too. Its model spans follow the conventions. */
 export const pydanticAi: Dialect = {
   name: "Pydantic AI",
+  prefixes: ["logfire."],
   advice: {
     content: "leave include_content on in InstrumentationSettings",
     conversation: genAi.advice.conversation,

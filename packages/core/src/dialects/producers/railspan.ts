@@ -17,6 +17,7 @@ const FIELD_OF_ATTRIBUTE = new Map<unknown, "args" | "result">([
 /** Steps that the GenAI conventions have no span for: a named event, and a message on its own. */
 export const railspan: Dialect = {
   name: "Railspan",
+  prefixes: ["railspan."],
   advice: {
     content: "leave capture on, and call recordUserMessage",
     conversation: "pass conversationId to agent()",

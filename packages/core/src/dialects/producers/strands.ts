@@ -12,6 +12,7 @@ import { genAi } from "./genai.ts";
 /** Strands Agents: the GenAI conventions, with a tool's content in span events and as content blocks. */
 export const strands: Dialect = {
   name: "Strands Agents",
+  prefixes: ["gen_ai.event."],
   advice: {
     content: "keep span events: Strands records content there",
     conversation: 'give the agent traceAttributes: { "session.id": … } (trace_attributes in Python)',

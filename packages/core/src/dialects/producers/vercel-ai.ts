@@ -26,6 +26,7 @@ const USAGE_KEYS: UsageKeys = {
 /** Vercel AI SDK 5 and 6. Version 7 follows the GenAI conventions. */
 export const vercelAi: Dialect = {
   name: "Vercel AI SDK",
+  prefixes: ["ai."],
   advice: {
     content: "leave recordInputs and recordOutputs on in experimental_telemetry",
     conversation: "pass metadata: { sessionId } in experimental_telemetry",
