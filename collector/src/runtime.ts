@@ -14,6 +14,9 @@ export function startCollectorThread(script: URL, workerData: unknown): Worker {
   setFlagsFromString("--no-allocation-site-pretenuring");
   // Minor collections are then too short to gain from threads, which only spin.
   setFlagsFromString("--no-parallel-scavenge");
+  // A span's path is many small functions, more than the default budget inlines.
+  setFlagsFromString("--max-inlined-bytecode-size-cumulative=2500");
+  setFlagsFromString("--max-inlined-bytecode-size=800");
   return new Worker(script, {
     workerData,
     resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MIB },

@@ -201,3 +201,12 @@ test("a folder of rule files is one set", () => {
     /lookup-first +1 fail\nnever +1 fail/,
   );
 });
+
+test("the summary names a rule that met no step", () => {
+  const rules = ["issue_refund", "isue_refund"].map(
+    (tool) => `{ id: ${tool}, kind: path, forbid: { tool: ${tool} } }`,
+  );
+  const cwd = writeFiles({ "rules.yaml": `rules: [${rules.join()}]` });
+  const { stdout } = runCli(["check", "--rules", "rules.yaml", fromRoot("examples/refunds.jsonl")], { cwd });
+  expect(stdout).toContain("No step in these runs is named by: isue_refund\n");
+});

@@ -7,8 +7,13 @@ const HEADINGS = { fail: paint("red", "FAIL"), unknown: paint("yellow", "UNKNOWN
 
 export function textFormat({ rules }: RuleSet): Format {
   const tallies = new Map<string, { fail: number; unknown: number }>();
+  // A misspelt tool name passes every run, so the rules that met no step are named.
+  let idle = rules.filter(({ check }) => check.triggers);
   return {
     run(report) {
+      idle = idle.filter(
+        ({ check }) => !report.steps.some(({ kind, name }) => check.triggers?.accepts(kind, name)),
+      );
       for (const { rule, verdict } of report.findings) {
         const tally = tallies.get(rule.id) ?? { fail: 0, unknown: 0 };
         tally[verdict]++;
@@ -32,6 +37,8 @@ export function textFormat({ rules }: RuleSet): Format {
           ? []
           : `${id.padEnd(width)}  ${counts.map(([verdict, count]) => `${count} ${verdict}`).join(", ")}\n`;
       });
+      if (total > 0 && idle.length > 0)
+        rows.push(`No step in these runs is named by: ${idle.map(({ id }) => id).join(", ")}\n`);
       return `${rows.join("")}${rows.length > 0 ? "\n" : ""}${runs}: ${pass} passed, ${fail} failed, ${unknown} unknown.\n`;
     },
   };

@@ -17,10 +17,10 @@ export class LoggedContent {
   }
 
   /** Gives model spans the content they lack, and returns those that got some. */
-  apply(nodes: ReadonlyMap<string, SpanNode>): SpanNode[] {
+  apply(nodeOf: (spanId: string) => SpanNode | undefined): SpanNode[] {
     const amended: SpanNode[] = [];
     for (const spanId of this.#unapplied) {
-      const node = nodes.get(spanId);
+      const node = nodeOf(spanId);
       if (!node) continue;
       this.#unapplied.delete(spanId);
       if (node.seen.kind !== "llm") continue;

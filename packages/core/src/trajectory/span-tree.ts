@@ -6,7 +6,9 @@ import { compareNodes, compareOutermostFirst, MAX_SPAN_DEPTH, SpanNode } from ".
 
 /** The spans of one trace, linked to their owners in whatever order they arrive. */
 export class SpanTree {
-  readonly #nodes = new Map<string, SpanNode>();
+  // V8 moves a large Map's table to the old generation early, where it would keep a finished run alive.
+  readonly #indexOfId = new Map<string, number>();
+  readonly #nodes: SpanNode[] = [];
   /** Steps whose way to the root stops at a span that has not arrived, by that span's id. */
   readonly #orphans = new Map<string, SpanNode[]>();
   #logged: LoggedContent | undefined;
@@ -31,9 +33,9 @@ export class SpanTree {
 
   /** Returns undefined for a span that is already in. */
   add(seen: Observation): SpanNode | undefined {
-    if (this.#nodes.has(seen.spanId)) return undefined;
+    if (this.#indexOfId.has(seen.spanId)) return undefined;
     const node = new SpanNode(seen);
-    this.#nodes.set(seen.spanId, node);
+    this.#indexOfId.set(seen.spanId, this.#nodes.push(node) - 1);
     if (seen.parentSpanId === "" && (!this.root || compareOutermostFirst(seen, this.root.seen) < 0)) {
       this.root = node;
     }
@@ -55,7 +57,7 @@ export class SpanTree {
 
   /** Gives spans the content of their log records, and returns those that got some. */
   applyLoggedContent(): readonly SpanNode[] | undefined {
-    const amended = this.#logged?.apply(this.#nodes);
+    const amended = this.#logged?.apply((spanId) => this.#nodeOf(spanId));
     for (const node of amended ?? []) if (node.owner) this.#adopt(node.owner, node);
     return amended;
   }
@@ -67,10 +69,15 @@ export class SpanTree {
     return fromMs;
   }
 
+  #nodeOf(spanId: string): SpanNode | undefined {
+    const index = this.#indexOfId.get(spanId);
+    return index === undefined ? undefined : this.#nodes[index];
+  }
+
   #attach(node: SpanNode, firstAncestorId: string): void {
     let ancestorId = firstAncestorId;
     for (let depth = 0; ancestorId !== "" && depth < MAX_SPAN_DEPTH; depth++) {
-      const ancestor = this.#nodes.get(ancestorId);
+      const ancestor = this.#nodeOf(ancestorId);
       if (!ancestor) {
         const orphans = this.#orphans.get(ancestorId);
         if (orphans) orphans.push(node);
