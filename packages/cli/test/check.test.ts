@@ -1,4 +1,4 @@
-import { runCli, TraceBuilder, toJsonRequest, writeFiles } from "@railspan/testing";
+import { fromRoot, runCli, TraceBuilder, toJsonRequest, writeFiles } from "@railspan/testing";
 import { describe, expect, test } from "vitest";
 
 const RULES = `rules:
