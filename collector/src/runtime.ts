@@ -17,6 +17,7 @@ export function startCollectorThread(script: URL, workerData: unknown): Worker {
   // A span's path is many small functions, more than the default budget inlines.
   setFlagsFromString("--max-inlined-bytecode-size-cumulative=2500");
   setFlagsFromString("--max-inlined-bytecode-size=800");
+  setFlagsFromString("--min-inlining-frequency=0.03");
   return new Worker(script, {
     workerData,
     resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MIB },
