@@ -308,3 +308,13 @@ describe("conversations", () => {
     ]);
   });
 });
+
+test("a failed outcome is sent `settle` after its deadline", () => {
+  const trace = new TraceBuilder();
+  const live = new Live("outcome: run.tool_calls == 0, within: 5s").send(
+    trace.tool("refund", {}),
+    trace.root(),
+  );
+  expect(live.wait(5000 + SETTLE - 1).said).toEqual([]);
+  expect(live.wait(1).said).toEqual(["fail"]);
+});

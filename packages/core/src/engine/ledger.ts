@@ -215,7 +215,8 @@ export class Ledger {
   /** Infinity means that it waits for its run to get a conversation id, a root, or to close. */
   #dueAtMs({ rule, run, step, subject, outcome, sinceMs, waitMs, doubtUntilMs }: Entry): number {
     const settledAtMs = sinceMs + this.#settings.settleMs;
-    if (waitMs !== undefined) return settledAtMs + waitMs;
+    // A finding about no step is made when its run closes, which has waited `settle` already.
+    if (waitMs !== undefined) return (step ? settledAtMs : sinceMs) + waitMs;
     if (sinceMs <= (run.closedAtMs ?? -Infinity)) return sinceMs;
 
     const { basis } = rule.check;
