@@ -1,5 +1,7 @@
 import type { HrTime } from "@opentelemetry/api";
 
+const MICROSECOND_MS = 0.001;
+
 let offsetMs = performance.timeOrigin;
 
 /**
@@ -14,6 +16,11 @@ export function now(): HrTime {
     timeMs < wallMs ? timeMs - wallMs : timeMs > wallMs + 1 ? Math.max(0, timeMs - Date.now() - 1) : 0;
   offsetMs -= driftMs;
   timeMs -= driftMs;
+  // A whole millisecond reads as rounded down, so a call made just after could pass for an earlier one.
+  if (Number.isInteger(timeMs)) {
+    offsetMs += MICROSECOND_MS;
+    timeMs += MICROSECOND_MS;
+  }
   const seconds = Math.floor(timeMs / 1000);
   return [seconds, Math.floor((timeMs - seconds * 1000) * 1e6)];
 }

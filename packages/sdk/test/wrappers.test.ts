@@ -10,7 +10,7 @@ import {
 import { compileRules, Engine } from "@railspan/core";
 import { decodeJsonTraces, parseRequest } from "@railspan/otlp";
 import { agent, llm, recordEvent, recordOutcome, recordUserMessage, tool } from "@railspan/sdk";
-import { beforeEach, describe, expect, test } from "vitest";
+import { beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 
 const exporter = new InMemorySpanExporter();
 context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable());
@@ -170,6 +170,17 @@ describe("agent", () => {
     ];
     for (let round = 0; round < 50; round++) for (const way of ways) await agent("a", way)();
     expect(verdicts(rule)).toEqual(Array.from({ length: 50 }, () => ["pass", "fail", "fail"]).flat());
+  });
+
+  test("a call that starts as the clock is corrected is not taken for one with a rounded start", async () => {
+    await agent("a", async () => {
+      const correction = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 50);
+      onTestFinished(() => correction.mockRestore());
+      await refund();
+      await lookup();
+    })();
+    expect(spans()[0].startTime[1] % 1e6).not.toBe(0);
+    expect(verdicts(rule)).toEqual(["fail"]);
   });
 
   test("user messages, events and outcomes are steps", async () => {
