@@ -16,7 +16,7 @@ const PAUSE = /\b(?:GraphInterrupt|NodeInterrupt|InterruptException|ApprovalRequ
 const OPENS_LIKE_MCP = /^\s*\{\s*"(?:content|isError|structuredContent|_?meta)"/;
 const PREVIEW_LENGTH = 400;
 
-export function describesInvalidCall(error: string): boolean {
+function describesInvalidCall(error: string): boolean {
   return INVALID_CALL.test(error.slice(0, PREVIEW_LENGTH));
 }
 

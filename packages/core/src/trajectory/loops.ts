@@ -3,7 +3,7 @@ import { both, type Truth } from "../values/unknown.ts";
 import type { Step } from "./step.ts";
 
 /** The most calls in a cycle that counts as a loop. */
-export const MAX_CYCLE_LENGTH = 5;
+const MAX_CYCLE_LENGTH = 5;
 
 /** Whether `calls[index]` completes one call, or one short cycle of calls, made `repeats` times running. */
 export function completesLoop(calls: readonly Step[], index: number, repeats: number): Truth {

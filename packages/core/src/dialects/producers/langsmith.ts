@@ -11,6 +11,11 @@ const CONVERSATION_KEYS = ["thread_id", "session_id", "conversation_id"].map(
   (name) => `langsmith.metadata.${name}`,
 );
 
+const READERS = new Map([
+  ["tool", readTool],
+  ["llm", readModelCall],
+]);
+
 /** LangSmith's OpenTelemetry export, which puts each run's inputs and outputs in the old prompt attributes. */
 export const langSmith: Dialect = {
   name: "LangSmith",
@@ -23,12 +28,7 @@ export const langSmith: Dialect = {
     const { attributes } = span;
     const kind = textAttribute(attributes, "langsmith.span.kind")?.toLowerCase();
     if (kind === undefined) return undefined;
-    const seen =
-      kind === "tool"
-        ? readTool(span)
-        : kind === "llm"
-          ? readModelCall(span)
-          : new Observation(span, "other", "");
+    const seen = READERS.get(kind)?.(span) ?? new Observation(span, "other", "");
     seen.conversationId = firstText(attributes, CONVERSATION_KEYS);
     seen.agent = textAttribute(attributes, "langsmith.metadata.lc_agent_name");
     return seen;

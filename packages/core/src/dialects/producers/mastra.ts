@@ -9,6 +9,7 @@ import { emptyMessage, type Message } from "../messages/message.ts";
 import { Observation } from "../observation.ts";
 import { markFailed } from "../tool-status.ts";
 import { genAi } from "./genai.ts";
+import { replyOf } from "./vercel-ai.ts";
 
 /** Mastra: the GenAI conventions, with a rejected call reported in its result. */
 export const mastra: Dialect = {
@@ -50,13 +51,8 @@ function readStep(span: Span): Observation | undefined {
   const output = fromJsonText(span.attributes.get("mastra.model_step.output"));
   const calls = at(output, "toolCalls");
   if (!Array.isArray(calls)) return undefined;
-  const parts = calls.filter(isObject).map((call) => ({ ...call, type: "tool-call" }));
   const seen = new Observation(span, "llm", "");
-  setMessages(
-    seen,
-    undefined,
-    readMessages([{ role: "assistant", content: [at(output, "text") ?? null, ...parts] }]),
-  );
+  setMessages(seen, undefined, replyOf(at(output, "text"), calls.filter(isObject)));
   return seen;
 }
 

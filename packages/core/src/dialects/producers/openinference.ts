@@ -23,6 +23,12 @@ const USAGE_KEYS: UsageKeys = {
   cacheWrite: ["llm.token_count.prompt_details.cache_write"],
 };
 
+const READERS = new Map([
+  ["TOOL", readTool],
+  ["LLM", readModelCall],
+  ["AGENT", readAgent],
+]);
+
 export const openInference: Dialect = {
   name: "OpenInference",
   prefixes: ["openinference.", "llm."],
@@ -35,14 +41,7 @@ export const openInference: Dialect = {
     const kind =
       textAttribute(span.attributes, "openinference.span.kind")?.toUpperCase() ?? kindIfEvicted(span);
     if (kind === undefined) return undefined;
-    const seen =
-      kind === "LLM"
-        ? readModelCall(span)
-        : kind === "TOOL"
-          ? readTool(span)
-          : kind === "AGENT"
-            ? readAgent(span)
-            : undefined;
+    const seen = READERS.get(kind)?.(span);
     if (seen)
       seen.agent = /"lc_agent_name": ?"([^"\\]+)"/.exec(
         textAttribute(span.attributes, "metadata") ?? "",

@@ -1,10 +1,10 @@
 import { firstText, type Span, textAttribute } from "../../span.ts";
 import { Content } from "../../values/content.ts";
-import { fromJsonText, isObject } from "../../values/json.ts";
+import { fromJsonText, isObject, type Json, type JsonObject } from "../../values/json.ts";
 import { NO_RESULT } from "../../values/unknown.ts";
 import type { Dialect } from "../dialect.ts";
 import { emptyGeneration, readUsage, setMessages, type UsageKeys } from "../generation.ts";
-import { answerOf, readMessages } from "../messages/dialogue.ts";
+import { answerOf, type Messages, readMessages } from "../messages/dialogue.ts";
 import { argumentsContent } from "../messages/message.ts";
 import { Observation } from "../observation.ts";
 import { readAsGenAi } from "./genai.ts";
@@ -61,18 +61,19 @@ function readModelCall(span: Span): Observation {
   generation.finishReason ??= textAttribute(attributes, "ai.response.finishReason");
 
   const text = firstText(attributes, ["ai.response.text", "ai.response.object"]);
-  const calls = fromJsonText(attributes.get("ai.response.toolCalls"));
-  const parts = (Array.isArray(calls) ? calls : [])
-    .filter(isObject)
-    .map((call) => ({ ...call, type: "tool-call" }));
-  const reply =
-    text === undefined && parts.length === 0
-      ? undefined
-      : [{ role: "assistant", content: [text ?? null, ...parts] }];
-  setMessages(seen, readMessages(attributes.get("ai.prompt.messages")), readMessages(reply));
+  const written = fromJsonText(attributes.get("ai.response.toolCalls"));
+  const calls = Array.isArray(written) ? written.filter(isObject) : [];
+  const reply = text === undefined && calls.length === 0 ? undefined : replyOf(text, calls);
+  setMessages(seen, readMessages(attributes.get("ai.prompt.messages")), reply);
   // Every call that the SDK runs gets a span, so one without is waiting for approval or for the client.
-  if (parts.length > 0) seen.note({ pending: true });
+  if (calls.length > 0) seen.note({ pending: true });
   return seen;
+}
+
+/** A reply as the SDK records it, and so also Mastra: the text apart from a list of calls. */
+export function replyOf(text: Json | undefined, calls: readonly JsonObject[]): Messages {
+  const parts = calls.map((call) => ({ ...call, type: "tool-call" }));
+  return readMessages([{ role: "assistant", content: [text ?? null, ...parts] }]);
 }
 
 /** Its usage is left out: in version 5 that is the last model call's, and no total. */
